@@ -7,10 +7,10 @@ them, so they meet in the order that they would in the plain iteration and end a
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from jaxdx.decomposition.looping import iterate
 from jaxdx.decomposition.sweep import PerMode, Problem, Spectra, settled_modes, settled_move
 
 # The change per sweep below which the modes count as settled. Leaving the plain iteration sooner is faster,
@@ -19,6 +19,13 @@ SETTLED = 5e-3
 # The longest step, in half-widths 1/sqrt(alpha) of a mode's filter. Longer ones jump over shallow optima.
 _MAX_STEP = 0.25
 _GROWTH = 3
+
+
+class _Given(NamedTuple):
+    problem: Problem
+    tol: Float[Array, ""]
+    budget: Int[Array, ""]
+    longest: PerMode
 
 
 class _State(NamedTuple):
@@ -37,9 +44,12 @@ def accelerate(
     """The modes and centres at the optimum, and the number of passes it took: at most `budget`."""
     eps = float(jnp.finfo(centers.dtype).eps)
     floor = eps**2
-    longest = _MAX_STEP / jnp.sqrt(problem.alpha)
 
-    def advance(old: _State) -> _State:
+    def go_on(given: _Given, state: _State) -> Array:
+        return (state.num_iter < given.budget) & (state.change > given.tol / 10)
+
+    def advance(given: _Given, old: _State) -> _State:
+        problem = given.problem
         trial = old.centers + old.step
         move, objective = settled_move(problem, trial, floor)
         # A plain move never raises the objective. A longer step that does is taken back.
@@ -48,7 +58,7 @@ def accelerate(
         to_rest = old.step / (old.move - move)
         to_rest = jnp.where(to_rest > 0, jnp.maximum(to_rest, 1), jnp.where(old.step == 0, 1, jnp.inf))
         move = jnp.where(accept, move, old.move)
-        reach = longest / jnp.abs(move)
+        reach = given.longest / jnp.abs(move)
         stride = jnp.minimum(jnp.where(to_rest > reach, reach, jnp.inf).min(), to_rest.max())
         stride = jnp.where(accept, jnp.clip(stride, 1, _GROWTH * old.stride), 1)
         step = jnp.minimum(to_rest, stride) * move
@@ -62,6 +72,7 @@ def accelerate(
 
     zeros, one = jnp.zeros_like(centers), jnp.ones_like(centers, shape=())
     state = _State(centers, zeros, one, zeros, one, jnp.zeros_like(budget), one * jnp.inf)
-    state = jax.lax.while_loop(lambda s: (s.num_iter < budget) & (s.change > tol / 10), advance, state)
+    given = _Given(problem, tol, budget, _MAX_STEP / jnp.sqrt(problem.alpha))
+    state = iterate(go_on, advance, given, state, problem.cpu)
     centers = jnp.clip(state.centers + state.step, 0, 0.5)
     return settled_modes(problem, centers, floor)[0], centers, state.num_iter

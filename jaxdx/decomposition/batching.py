@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxdx.decomposition.kernels import as_one_kernel
+from jaxdx.decomposition.looping import broadcast_unbatched
 from jaxdx.decomposition.options import Plan, Settings
 from jaxdx.decomposition.sharding import spread
 from jaxdx.decomposition.solve import Solution, peak_frequencies, solve
@@ -39,12 +40,16 @@ Ranked = tuple[VMDResult, Int[Array, "windows modes"]]
 
 # Beyond this length the modes are transformed one by one: the FFT's own memory can be 20 times its input.
 _LONG = 2**21
+# Of an accelerator's memory, for each value that a chunk returns: several times what its working copies take.
+_BYTES_PER_VALUE = 128
 
 
 def chunk_size(samples: int, num_modes: int, cpu: bool) -> int:
     """How many windows of `samples` values go through the transforms and the solver together."""
     if not cpu:
-        return max(1, 2**26 // (samples * (num_modes + 1)))
+        # As many as fit, since they share the launches of their slowest window's passes.
+        memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 2**33)
+        return max(1, memory // _BYTES_PER_VALUE // (samples * (num_modes + 1)))
     # Small enough for the last-level cache, but a few rows even when long: each FFT call plans anew.
     return max(1, 2**17 // samples, min(4, 2**20 // samples))
 
@@ -112,7 +117,7 @@ def decompose(plan: Plan, x: Windows, settings: Settings) -> Ranked:
 
     @run.def_vmap
     def _(size: int, batched: list, *args: Any) -> tuple[Ranked, Any]:
-        args = jax.tree.map(lambda a, has: a if has else jax.lax.broadcast(a, (size,)), args, tuple(batched))
+        args = broadcast_unbatched(args, tuple(batched), size)
         batch = args[0].shape[:2]
         out = spread(
             functools.partial(decompose, plan), *jax.tree.map(lambda a: jax.lax.collapse(a, 0, 2), args)

@@ -19,12 +19,14 @@ from jaxdx.decomposition.batching import VMDResult, chunk_size
 from jaxdx.decomposition.core import run_plan
 from jaxdx.decomposition.options import Settings, Solver, Start, per_window, prepare, signal_dtype
 from jaxdx.errors import InputError
+from jaxdx.host import physical_memory, usable_cores
 
 Progress = Callable[[int, int], Any]
 
 # Only a top-level program can take compiler options. This one widens vectors where the CPU can, and leaves
 # the arithmetic as it is.
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_MOST_TRANSFERRED = 2**26  # values in an accelerator's block
 
 
 @functools.cache
@@ -32,12 +34,13 @@ def _program(cpu: bool) -> Callable[..., VMDResult]:
     return jax.jit(run_plan, static_argnums=(2, 3, 4), compiler_options=_CPU_OPTIONS if cpu else None)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _memory() -> float:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
+def _block_size(total: int, n: int, num_modes: int, cpu: bool) -> int:
+    size = chunk_size(n, num_modes, cpu)
+    if cpu:
+        return size
+    # A block crosses to the host whole, so a small data set gets small ones.
+    size = min(size, _MOST_TRANSFERRED // (n * (num_modes + 1)))
+    return max(size if total >= size else size // 16, 1)
 
 
 def _allocate(
@@ -49,7 +52,7 @@ def _allocate(
     dtypes: list[Any] = [dtype, dtype, dtype, np.int32, np.bool_]
     need = x.size * (num_modes + 1) * dtype.itemsize
     if out is None:
-        if need > _memory():
+        if need > physical_memory():
             raise InputError(f"the result takes {need / 1e9:.1f} GB, more than memory: pass a folder as out")
         return [np.empty(shape, kind) for shape, kind in zip(shapes, dtypes, strict=True)]
     paths = [Path(out) / f"{name}.npy" for name in VMDResult._fields]
@@ -109,7 +112,8 @@ def vmd_dataset(
     """`vmd` for many windows, on every core or local device, with NumPy arrays as the result.
 
     It reads and writes one block of windows at a time, so working memory does not depend on their number, and
-    it compiles once for each window length and set of static options. It cannot be traced.
+    it compiles once for each window length and set of static options, or twice on an accelerator. It cannot
+    be traced.
 
     Args:
         x: (..., n) windows: any array, a strided view or a memory map. Options up to `solver` are `vmd`'s.
@@ -125,10 +129,10 @@ def vmd_dataset(
     devices = jax.local_devices()
     cpu = devices[0].platform == "cpu"
     if workers is None:
-        workers = _cores() if cpu else 2 * len(devices)
+        workers = usable_cores() if cpu else 2 * len(devices)
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
-    size = chunk_size(n, plan.num_modes, cpu)
+    size = _block_size(total, n, plan.num_modes, cpu)
     fields = _allocate(x, plan.num_modes, dtype, out)
     flat_fields = [field.reshape(total, *field.shape[len(batch) :]) for field in fields]
     settings = per_window(settings, batch, plan.num_modes, np)

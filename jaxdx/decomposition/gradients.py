@@ -6,6 +6,7 @@ nothing from the sweeps that led there.
 """
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -41,10 +42,10 @@ def _window_tangents(
     floor = float(jnp.finfo(centers.dtype).eps)
 
     def move(spectrum: Array, alpha: Array, centers: Array) -> Array:
-        return settled_move(problem._replace(spectrum=spectrum, alpha=alpha), centers, floor)[0]
+        return settled_move(replace(problem, spectrum=spectrum, alpha=alpha), centers, floor)[0]
 
     def modes(spectrum: Array, alpha: Array, centers: Array) -> Array:
-        return jnp.stack(settled_modes(problem._replace(spectrum=spectrum, alpha=alpha), centers, floor)[0])
+        return jnp.stack(settled_modes(replace(problem, spectrum=spectrum, alpha=alpha), centers, floor)[0])
 
     inputs = problem.spectrum, problem.alpha
     slope = jax.jacfwd(move, argnums=2)(*inputs, centers)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxdx.decomposition.accelerate import SETTLED, accelerate
+from jaxdx.decomposition.looping import iterate
 from jaxdx.decomposition.options import Plan, Settings
 from jaxdx.decomposition.sweep import PerMode, Problem, Spectra, sweep
 
@@ -42,8 +43,13 @@ def peak_frequencies(problem: Problem) -> PerMode:
     return jnp.sort(jax.lax.scan(take, jnp.abs(problem.spectrum), jnp.asarray(problem.free))[1])
 
 
-def _sweep_until(problem: Problem, settings: Settings, state: _State, tol: Array) -> _State:
-    def step(old: _State) -> _State:
+def _sweep_until(problem: Problem, settings: Settings, state: _State) -> _State:
+    def go_on(given: tuple[Problem, Settings], state: _State) -> Array:
+        _, settings = given
+        return (state.num_iter < settings.max_iter) & (state.change >= settings.tol)  # a NaN ends it too
+
+    def step(given: tuple[Problem, Settings], old: _State) -> _State:
+        problem, settings = given
         target = problem.spectrum if old.target is None else old.target
         modes, centers, power, change = sweep(problem, target, old.modes, old.centers)
         # The paper's rule. A mode that stays silent has not changed; one that wakes has, without bound.
@@ -51,27 +57,24 @@ def _sweep_until(problem: Problem, settings: Settings, state: _State, tol: Array
         target = target + settings.tau / 2 * (problem.spectrum - sum(modes[1:], start=modes[0]))
         return _State(modes, centers, power, None if old.target is None else target, old.num_iter + 1, change)
 
-    # A NaN ends the loop too.
-    return jax.lax.while_loop(lambda s: (s.num_iter < settings.max_iter) & (s.change >= tol), step, state)
+    return iterate(go_on, step, (problem, settings), state, problem.cpu)
 
 
 def _sweep_and_jump(problem: Problem, settings: Settings, state: _State) -> _State:
     """Sweep until the modes settle, jump to the optimum, and sweep on until the paper's rule confirms it."""
 
-    def jump(old: _State) -> _State:
-        modes, centers, passes = accelerate(
-            problem, old.centers, settings.tol, settings.max_iter - old.num_iter - 1
-        )
+    def jump(old: _State, budget: Array) -> _State:
+        modes, centers, passes = accelerate(problem, old.centers, settings.tol, budget)
         return old._replace(modes=modes, centers=centers, num_iter=old.num_iter + passes)
 
     # As a loop of two phases the sweep compiles only once.
     def phase(index: Array, state: _State) -> _State:
         early = (index == 0) & (settings.tau == 0)
-        state = _sweep_until(
-            problem, settings, state, jnp.maximum(settings.tol, jnp.where(early, SETTLED, 0))
-        )
-        unfinished = (state.change >= settings.tol) & (state.num_iter < settings.max_iter - 1)
-        return jax.lax.cond(early & unfinished, jump, lambda state: state, state)
+        tol = jnp.maximum(settings.tol, jnp.where(early, SETTLED, 0))
+        state = _sweep_until(problem, settings._replace(tol=tol), state)
+        # Under `vmap` every window takes both branches, so one that does not jump gets no passes.
+        budget = jnp.where(early & (state.change >= settings.tol), settings.max_iter - state.num_iter - 1, 0)
+        return jax.lax.cond(budget > 0, jump, lambda state, _: state, state, budget)
 
     return jax.lax.fori_loop(0, 2, phase, state)
 
@@ -92,7 +95,7 @@ def solve(problem: Problem, settings: Settings, plan: Plan) -> Solution:
     if plan.accelerate:
         state = _sweep_and_jump(problem, settings, state)
     else:
-        state = _sweep_until(problem, settings, state, settings.tol)
+        state = _sweep_until(problem, settings, state)
     sound = jnp.isfinite(state.power).all() & (state.num_iter > 0)
     centers = jnp.where(sound, state.centers, jnp.nan)
 

@@ -1,7 +1,8 @@
 """The mathematics of VMD on one window's real spectrum: the papers' sweep, and where it leads."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
@@ -13,14 +14,16 @@ Spectra = list[Float[Array, " bins"]]
 PerMode = Float[Array, " modes"]
 
 
-class Problem(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Problem:
     """One window. The bins may come in any order, so the channels of `mvmd` simply lie end to end."""
 
     spectrum: Float[Array, " bins"]
     freqs: Float[Array, " bins"]
     alpha: PerMode
     free: Bool[np.ndarray, " modes"]
-    cpu: bool
+    cpu: bool = field(metadata={"static": True})
 
 
 def _penalty(problem: Problem, centers: PerMode, k: int) -> Float[Array, " bins"]:

@@ -74,7 +74,11 @@ def intra_class(
     def pair_weights(features: Features, labels: Labels) -> Array:
         member = _membership(features, labels, num_classes, kernel.dtype)
         rows = len(features)
-        return (member @ member.T) * (1 - jnp.eye(rows, dtype=kernel.dtype)) / max(rows * (rows - 1), 1)
+        return (
+            exact_matmul(member, member.T)
+            * (1 - jnp.eye(rows, dtype=kernel.dtype))
+            / max(rows * (rows - 1), 1)
+        )
 
     weights = block_diag(pair_weights(source, source_labels), pair_weights(target, target_labels))
     return (weights * (2 - 2 * kernel)).sum()

@@ -1,6 +1,5 @@
 """Running a pure function, such as a trained network, over any number of windows with one compilation."""
 
-import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,6 +9,8 @@ import flax.linen as nn
 import jax
 import numpy as np
 from jaxtyping import Array, PyTree
+
+from jaxdx.host import usable_cores
 
 CPU_CHUNK_VALUES = 2**16  # the activations of this much input stay in a core's cache
 ACCELERATOR_CHUNK_VALUES = 2**20
@@ -25,7 +26,7 @@ def map_chunks(function: Callable[[np.ndarray], PyTree], rows: np.ndarray) -> An
         result = function(chunk if len(chunk) == size else np.resize(chunk, (size, *chunk.shape[1:])))
         return jax.tree.map(lambda leaf: np.asarray(leaf)[: len(chunk)], result)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         parts = list(pool.map(run, range(0, len(rows), size)))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
 
@@ -34,12 +35,16 @@ def infer(
     model: nn.Module, variables: Mapping[str, PyTree], inputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features and class probabilities of `(windows, channels, n)` inputs."""
-    # Variables that are replicated over many devices or hosts would make each chunk a collective.
-    local = jax.tree.map(lambda leaf: jax.numpy.asarray(leaf).addressable_data(0), variables)
-    return map_chunks(partial(_apply, model, local), inputs)
+    return map_chunks(partial(_apply, model, on_one_device(variables)), inputs)
+
+
+def on_one_device(variables: Mapping[str, PyTree]) -> dict[str, PyTree]:
+    """Variables that are replicated over many devices or hosts would make each call a collective."""
+    return jax.tree.map(lambda leaf: jax.numpy.asarray(leaf).addressable_data(0), variables)
 
 
 @partial(jax.jit, static_argnums=0)
 def _apply(model: nn.Module, variables: Mapping[str, PyTree], inputs: Array) -> tuple[Array, Array]:
-    features, logits = model.apply(variables, inputs)
+    with jax.default_matmul_precision("highest"):  # a GPU's TF32 would make a verdict depend on the device
+        features, logits = model.apply(variables, inputs)
     return features, jax.nn.softmax(logits)  # type: ignore[arg-type]
