@@ -22,10 +22,11 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from bench.signals import RIGS, draw, load_signals
+from text_tables import markdown
 
 import jaxdx
 
-RIGS = {"cwru": ("0hp", "3hp"), "uestc": ("800", "1400"), "hit_sm": ("600", "1200")}
 ALPHA, SWEEPS = 3000.0, 60
 PLAIN = {"solver": "admm", "tol": 0.0, "max_iter": SWEEPS}
 
@@ -56,26 +57,6 @@ CASES = [
     Case("vmd", 1, 65536, 8, "float32"),
 ]
 QUICK = [Case("vmd_dataset", 256, 1200, 3, "float32")]
-
-
-def load_signals(folder):
-    """The recordings of each rig."""
-    return {
-        rig: [r.signal[0] for name in names for r in jaxdx.data.load(folder / rig / f"{name}.csv")]
-        for rig, names in RIGS.items()
-    }
-
-
-def draw(rigs, count, n, dtype, seed=0):
-    """Z-scored windows from random places in random recordings, taking the rigs in turn."""
-    rng, x = np.random.default_rng(seed), np.empty((count, n), dtype)
-    pools = [[signal for signal in signals if len(signal) > n] for signals in rigs]
-    for i in range(count):
-        pool = pools[i % len(pools)]
-        signal = pool[rng.integers(len(pool))]
-        window = signal[rng.integers(len(signal) - n) :][:n]
-        x[i] = (window - window.mean()) / window.std()
-    return x
 
 
 def seconds(function, *args, budget=0.7):
@@ -220,9 +201,7 @@ def micro(time):
 
 
 def table(title, header, rows):
-    print(f"\n{title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(map(str, row)), "|")
+    print(f"\n{title}\n\n{markdown(header, rows)}")
 
 
 def in_new_process(function, *args):

@@ -16,7 +16,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from papers.cache import digest
 from papers.command import Count, Several, launch
-from papers.tables import markdown
+from text_tables import markdown
 
 import jaxdx
 from jaxdx import Recording

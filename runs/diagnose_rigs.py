@@ -16,6 +16,7 @@ from typing import Annotated
 import jax
 import numpy as np
 from cyclopts import App, Parameter
+from text_tables import markdown
 
 from jaxdx.bearing import BEARINGS, FAULTS, orders_of, simulate
 from jaxdx.data import Recording, find
@@ -28,9 +29,8 @@ ANSWERS = (*FAULTS, "unknown")
 
 
 def print_counts(counts: dict[str, Counter]) -> None:
-    print("| truth | recordings | " + " | ".join(ANSWERS) + " |\n" + "|---" * (len(ANSWERS) + 2) + "|")
-    for name, row in counts.items():
-        print(f"| {name} | {row.total()} | " + " | ".join(str(row[answer]) for answer in ANSWERS) + " |")
+    lines = ([name, row.total(), *(row[answer] for answer in ANSWERS)] for name, row in counts.items())
+    print(markdown(["truth", "recordings", *ANSWERS], lines))
 
 
 def location(label: str | None) -> str:

@@ -8,6 +8,7 @@ from .evaluation import evaluate as evaluate
 from .features import Features as Features
 from .features import Modes as Modes
 from .fitting import fit_model as fit_model
+from .fitting import fit_models as fit_models
 from .methods import METHODS as METHODS
 from .methods import Method as Method
 from .model import Model as Model

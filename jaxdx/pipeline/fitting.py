@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxdx.data.messages import listing
 from jaxdx.errors import InputError
-from jaxdx.models import infer
+from jaxdx.models.inference import infer, on_one_device
 from jaxdx.pipeline.batch import Progress
 from jaxdx.pipeline.frontend import Frontend
 from jaxdx.pipeline.methods import Method
@@ -24,18 +25,33 @@ from jaxdx.training.checkpoints import History
 WATCHED_WINDOWS = 96  # of each domain: enough for a curve, and a twentieth of an epoch's work
 
 
+Trained = tuple[Model, History]
+
+
 def fit_model(
     method: Method,
     source: Sequence[Windows],
     target: Sequence[Windows] = (),
     *,
     seed: int = 0,
+    **options: Any,
+) -> Trained:
+    """Train `method`, whose features are already fitted, on windows at one sample rate; see `fit_models`."""
+    return fit_models(method, source, target, seeds=[seed], **options)[0]
+
+
+def fit_models(
+    method: Method,
+    source: Sequence[Windows],
+    target: Sequence[Windows] = (),
+    *,
+    seeds: Sequence[int],
     watch: Mapping[str, Sequence[Windows]] | None = None,
     start: Model | None = None,
     checkpoints: str | Path | None = None,
     progress: Progress | None = None,
-) -> tuple[Model, History]:
-    """Train `method`, whose features are already fitted, on windows at one sample rate.
+) -> list[Trained]:
+    """One model for each seed, trained side by side under `vmap`, with its history.
 
     Args:
         target: Its labels are never read.
@@ -67,43 +83,54 @@ def fit_model(
     ringing = tuple(name for index, name in enumerate(classes) if shows_line[labels == index].mean() > 0.5)
     settings = {
         "method": method.name,
-        "seed": seed,
+        "seed": seeds[0],
         "adapted": bool(unlabelled),
         **asdict(method.features),  # type: ignore[call-overload]
         **method.recipe.settings(),
     }
     variables, channels = start.variables if start else {}, source[0].recording.channels
     model = Model(frontend, network, variables, classes, ringing, channels, {}, settings)
-    monitor, history = _monitor(frontend, network, classes, watch or {}), []
+    monitor = _monitor(frontend, network, classes, watch or {})
 
-    def trained(model: Model, stage: str, recipe: Recipe, inputs: np.ndarray, labels: np.ndarray) -> Model:
-        state, epochs = fit(
-            jax.random.key(seed),
+    def trained(model: Model, seeds: Sequence[int], stage: str, recipe: Recipe, *data: Any) -> list[Trained]:
+        keys = jnp.stack([jax.random.key(seed) for seed in seeds])
+        fitted = fit(
+            keys if len(seeds) > 1 else keys[0],
             network,
             recipe,
-            inputs,
-            labels,
+            *data,
             target_inputs,
             start=model.variables,
             monitor=monitor,
             progress=partial(progress, stage) if progress else None,
             checkpoint=checkpoints and Path(checkpoints) / f"{stage.lower()}.safetensors",
         )
-        history.extend(epochs)
-        return replace(model, variables=jax.tree.map(lambda leaf: leaf.addressable_data(0), state.variables))
+        return [
+            (
+                replace(model, variables=on_one_device(state.variables), settings=settings | {"seed": seed}),
+                epochs,
+            )
+            for seed, (state, epochs) in zip(seeds, fitted.repeats(), strict=True)
+        ]
 
     rows = _balanced(labels)
     inputs, labels = inputs[rows], labels[rows]
     if not method.self_training or target_inputs is None:
-        return trained(model, "Training", method.recipe, inputs, labels), history
+        return trained(model, seeds, "Training", method.recipe, inputs, labels)
 
-    model = trained(model, "Training", replace(method.recipe, mu=0.0), inputs, labels)
-    votes = [each.probabilities * each.recognised[:, None] for each in map(model.classify, unlabelled)]
-    rows, agreed = agreed_labels(votes, len(labels) // len(classes))
-    # Filled up from the source, so that its shape, and with it the compiled epoch, is always the same.
-    filler = np.linspace(0, len(labels) - 1, len(labels) - len(rows)).astype(int)
-    inputs, labels = np.r_[inputs, inputs[filler], target_inputs[rows]], np.r_[labels, labels[filler], agreed]
-    return trained(model, "Adapting", method.recipe, inputs, labels), history
+    def adapted(seed: int, first: Trained) -> Trained:
+        model, history = first
+        votes = [each.probabilities * each.recognised[:, None] for each in map(model.classify, unlabelled)]
+        rows, agreed = agreed_labels(votes, len(labels) // len(classes))
+        # Filled up from the source, so that its shape, and with it the compiled epoch, is always the same.
+        filler = np.linspace(0, len(labels) - 1, len(labels) - len(rows)).astype(int)
+        data = np.r_[inputs, inputs[filler], target_inputs[rows]], np.r_[labels, labels[filler], agreed]
+        ((model, later),) = trained(model, [seed], "Adapting", method.recipe, *data)
+        return model, history + later
+
+    # Each seed labels the target in its own way, so the second rounds share no data and run in turn.
+    unadapted = trained(model, seeds, "Training", replace(method.recipe, mu=0.0), inputs, labels)
+    return list(map(adapted, seeds, unadapted))
 
 
 def _labels(parts: Sequence[Windows], classes: tuple[str, ...]) -> np.ndarray:

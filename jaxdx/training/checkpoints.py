@@ -3,6 +3,7 @@
 import json
 import time
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,7 +14,7 @@ from jaxdx.errors import InputError
 from jaxdx.files import atomic_write
 from jaxdx.training.step import State
 
-History = list[dict[str, float]]
+History = list[dict[str, Any]]  # for each epoch: floats, or lists with one for each repeat
 
 SECONDS_BETWEEN = 10.0  # a write takes a tenth of a second, and a kill costs no more than this
 

@@ -1,11 +1,11 @@
 """The one fit loop: the data stays on the device, and an epoch is one compiled scan of the step."""
 
 import hashlib
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -27,6 +27,15 @@ class Fitted(NamedTuple):
     state: State
     history: History
 
+    def repeats(self) -> list["Fitted"]:
+        """One result for each key that `fit` was given."""
+        if not self.state.step.ndim:
+            return [self]
+        return [
+            Fitted(state, [{name: values[index] for name, values in row.items()} for row in self.history])
+            for index, state in enumerate(_unstacked(self.state))
+        ]
+
 
 def fit(
     key: PRNGKeyArray,
@@ -45,10 +54,12 @@ def fit(
     """Train `model` on a labelled source, adapting it to an unlabelled target.
 
     Args:
+        key: One key, or `(repeats,)` keys for as many runs side by side under `vmap`. The state and each
+            value of the history then have that leading axis, and `Fitted.repeats` parts them.
         source, target: `(windows, ...)` inputs of the model.
         labels: `(windows,)` class indices of the source.
         start: Variables to start from, in place of random ones.
-        monitor: Called after each epoch; what it returns goes into the history and nowhere else.
+        monitor: Called on each run's state after each epoch. What it returns goes into the history only.
         progress: Called with the epochs done and their total.
         checkpoint: A file for the state as training goes. The same call again goes on from it, to the
             same weights.
@@ -70,17 +81,29 @@ def fit(
 
     while len(history) < epochs:
         state, terms = _epoch(state, data, model, recipe, epochs, steps_per_epoch, mesh)
-        row = {name: float(value) for name, value in jax.device_get(terms).items()}
-        if not math.isfinite(row["loss"]):
+        row = {name: value.tolist() for name, value in jax.device_get(terms).items()}
+        if not np.isfinite(row["loss"]).all():
             raise InputError(
                 f"the loss became {row['loss']} in epoch {len(history) + 1}; lower the learning rate or mu"
             )
-        history.append(row | dict(monitor(state) if monitor else {}))
+        history.append(row | (_monitored(monitor, state) if monitor else {}))
         if checkpoint is not None:
             store.save_if_due(state, history)
         if progress:
             progress(len(history), epochs)
     return Fitted(state, history)
+
+
+def _monitored(monitor: Callable[[State], Mapping[str, float]], state: State) -> dict[str, Any]:
+    if not state.step.ndim:
+        return dict(monitor(state))
+    rows = [monitor(each) for each in _unstacked(state)]
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+@jax.jit
+def _unstacked(state: State) -> list[State]:
+    return [jax.tree.map(itemgetter(index), state) for index in range(len(state.step))]
 
 
 def _checked(source: ArrayLike, labels: ArrayLike, target: ArrayLike | None) -> Batch:
@@ -102,7 +125,14 @@ def _identity(model: nn.Module, recipe: Recipe, *arrays: PyTree) -> str:
 # It runs once, and optimising it would take far longer than that.
 @partial(jax.jit, static_argnums=(1, 2), compiler_options={"xla_backend_optimization_level": 0})
 def _init(key: PRNGKeyArray, model: nn.Module, recipe: Recipe, example: Array, start: PyTree) -> State:
-    return init(key, model, recipe.make_optimizer(1), example)._replace(**start or {})
+    def start_run(key: PRNGKeyArray) -> State:
+        return init(key, model, recipe.make_optimizer(1), example)._replace(**start or {})
+
+    return _for_each_run(start_run, key)(key)
+
+
+def _for_each_run(function: Callable, key: PRNGKeyArray) -> Callable:
+    return jax.vmap(function) if jax.random.key_data(key).ndim > 1 else function
 
 
 @partial(jax.jit, static_argnums=(2, 3, 4, 5, 6), donate_argnums=0)
@@ -112,8 +142,6 @@ def _epoch(
     total = epochs * steps
     optimizer, ramp = recipe.make_optimizer(total), recipe.make_ramp(total)
     step = make_step(model, optimizer, recipe.loss, mu=ramp, augment=recipe.augment)
-    # Counting down keeps these keys apart from the step's own, which count up.
-    source_key, target_key = jax.random.split(jax.random.fold_in(state.key, ~state.step))
 
     def shuffled(key: PRNGKeyArray, inputs: Array) -> Array:
         return jnp.resize(jax.random.permutation(key, len(inputs)), (steps, recipe.batch_size))
@@ -124,10 +152,15 @@ def _epoch(
             state, jax.lax.with_sharding_constraint(batch, NamedSharding(mesh, PartitionSpec("batch")))
         )
 
-    source_rows = shuffled(source_key, data.source)
-    target_rows = None if data.target is None else shuffled(target_key, data.target)
-    state, terms = jax.lax.scan(draw_and_step, state, Batch(source_rows, source_rows, target_rows))
-    return _replicated((state, jax.tree.map(jnp.mean, terms)), mesh)
+    def run(state: State) -> tuple[State, Terms]:
+        # Counting down keeps these keys apart from the step's own, which count up.
+        source_key, target_key = jax.random.split(jax.random.fold_in(state.key, ~state.step))
+        source_rows = shuffled(source_key, data.source)
+        target_rows = None if data.target is None else shuffled(target_key, data.target)
+        state, terms = jax.lax.scan(draw_and_step, state, Batch(source_rows, source_rows, target_rows))
+        return state, jax.tree.map(jnp.mean, terms)
+
+    return _replicated(_for_each_run(run, state.key)(state), mesh)
 
 
 @partial(jax.jit, static_argnums=1)

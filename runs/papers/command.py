@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
+import jax
 from cyclopts import App, Parameter, validators
 
 from jaxdx.cli.common import Flag, complain, say
@@ -31,6 +32,8 @@ class Scope:
         Only these rows of the tables.
     protocols
         time: split in time. paper: overlapping windows, split at random.
+    together
+        Repeats of a row that train side by side under vmap; by default 20 on a GPU, and 1 on a CPU.
     quick
         Some of the rows, on a few windows, hardly trained: shows that the script works, and nothing else.
     report_only
@@ -39,6 +42,7 @@ class Scope:
 
     rows: Annotated[tuple[str, ...], Several] = ()
     protocols: Annotated[tuple[Protocol, ...], Several] = ("time", "paper")
+    together: Count | None = None
     quick: Flag = False
     report_only: Flag = False
 
@@ -51,7 +55,7 @@ class Scope:
         tables = [replace(table, rows=[row for row in table.rows if row.name in wanted]) for table in tables]
         tables = [table for table in tables if table.rows]
         if not self.report_only:
-            complete(tables)
+            complete(tables, self.together or (1 if jax.default_backend() == "cpu" else 20))
         return tables
 
 

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 
 from jaxdx.data import Recording
-from jaxdx.pipeline import Method, Windows, fit_model
+from jaxdx.pipeline import Method, Model, Windows, fit_models
 from jaxdx.training.checkpoints import History
 from papers.cache import Cached, digest, load_arrays, save_arrays
 from papers.classic import Classic
@@ -85,16 +86,21 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
+def perform(repeats: Sequence[Run], out: Path) -> None:
+    """Do runs that differ only in their seed, side by side, and store their results."""
+    for run, result in zip(repeats, _results(repeats[0], [run.seed for run in repeats], out), strict=True):
+        save_arrays(run.path(out), **result._replace(history=json.dumps(result.history))._asdict())
+
+
 def result_of(run: Run, out: Path) -> Result:
     """The stored result, computed first if there is none."""
     if not (path := run.path(out)).exists():
-        result = _perform(run, out)
-        save_arrays(path, **result._replace(history=json.dumps(result.history))._asdict())
+        perform([run], out)
     stored = {name: array if array.ndim else array.item() for name, array in load_arrays(path).items()}
     return Result(**stored | {"history": json.loads(stored["history"])})
 
 
-def _perform(run: Run, out: Path) -> Result:
+def _results(run: Run, seeds: Sequence[int], out: Path) -> Iterator[Result]:
     task, method = run.task, run.row.method
     # Training, and the placing of its windows, get the target without its labels.
     blind = [replace(recording, label=None) for recording in task.target]
@@ -113,37 +119,44 @@ def _perform(run: Run, out: Path) -> Result:
             part._replace(recording=replace(part.recording, label=original.label))
             for part, original in zip(target.test, task.target, strict=True)
         ]
-    classify, history = _train(run, method, source, target, tests)
+    shared = shared_samples(target if task.target else source, window)
 
-    outcomes = [_outcome(classify, parts, task.classes) for parts in tests.values()]
-    confusions, features, labels = zip(*outcomes, strict=True)
-    return Result(
-        confusions[-1],
-        np.trace(confusions[0]) / confusions[0].sum(),
-        shared_samples(target if task.target else source, window),
-        history,
-        np.concatenate(features),
-        np.concatenate(labels),
-        np.arange(sum(map(len, labels))) >= len(labels[0]),
-    )
+    for classify, history in _train(run, seeds, method, source, target, tests):
+        outcomes = [_outcome(classify, parts, task.classes) for parts in tests.values()]
+        confusions, features, labels = zip(*outcomes, strict=True)
+        yield Result(
+            confusions[-1],
+            np.trace(confusions[0]) / confusions[0].sum(),
+            shared,
+            history,
+            np.concatenate(features),
+            np.concatenate(labels),
+            np.arange(sum(map(len, labels))) >= len(labels[0]),
+        )
 
 
 def _train(
-    run: Run, method: Method | Classic, source: Divided, target: Divided, tests: dict[str, list[Windows]]
-) -> tuple[Classify, History]:
-    if not isinstance(method, Method):
-        windows = np.concatenate([part.cut(method.length)[:, 0] for part in source.train])
-        classifier = method.fit(run.seed, windows, _labels(source.train, run.task.classes))
-        return lambda part: classifier(part.cut(method.length)[:, 0]), []
+    run: Run,
+    seeds: Sequence[int],
+    method: Method | Classic,
+    source: Divided,
+    target: Divided,
+    tests: dict[str, list[Windows]],
+) -> Iterator[tuple[Classify, History]]:
+    if isinstance(method, Method):
+        watch = tests if run.row.watched and 0 in seeds else None
+        for model, history in fit_models(method, source.train, target.train, seeds=seeds, watch=watch):
+            yield partial(_likeliest, model), history
+        return
+    windows = np.concatenate([part.cut(method.length)[:, 0] for part in source.train])
+    for seed in seeds:
+        classifier = method.fit(seed, windows, _labels(source.train, run.task.classes))
+        yield (lambda part, classifier=classifier: classifier(part.cut(method.length)[:, 0])), []
 
-    watch = tests if run.row.watched and run.seed == 0 else None
-    model, history = fit_model(method, source.train, target.train, seed=run.seed, watch=watch)
 
-    def classify(part: Windows) -> tuple[np.ndarray, np.ndarray]:
-        outputs = model.apply(part)
-        return outputs.features, outputs.probabilities.argmax(1)  # the papers have no `unknown`
-
-    return classify, history
+def _likeliest(model: Model, part: Windows) -> tuple[np.ndarray, np.ndarray]:
+    outputs = model.apply(part)
+    return outputs.features, outputs.probabilities.argmax(1)  # the papers have no `unknown`
 
 
 def _outcome(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from text_tables import markdown
 
 from jaxdx import report, vmd_dataset
 from jaxdx.data import Recording
@@ -14,7 +15,7 @@ from jaxdx.pipeline.windows import spread
 from jaxdx.signal import kurtosis, z_score
 from papers.experiment import slug
 from papers.protocols import PROTOCOLS, Task
-from papers.tables import Table, markdown
+from papers.tables import Table
 
 KURTOSIS_WINDOWS = 100
 

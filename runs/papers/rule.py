@@ -4,6 +4,7 @@ from collections import Counter
 
 import jax
 import numpy as np
+from text_tables import markdown
 
 from jaxdx import choose_num_modes, report
 from jaxdx.bearing import paper_outer_race_signal
@@ -12,7 +13,6 @@ from jaxdx.pipeline import METHODS
 from jaxdx.pipeline.windows import per_class
 from papers.figures import Figures
 from papers.protocols import Task
-from papers.tables import markdown
 
 SIMULATED_FS = 12_000
 NOISE_LEVELS = (0.1, 0.05, 0.5)  # the paper states none; the first is drawn

@@ -1,14 +1,15 @@
 """Running the rows of tables, and writing their scores as Markdown."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from text_tables import markdown
 
-from papers.experiment import Result, Row, Run, result_of
+from papers.experiment import Result, Row, Run, perform, result_of
 from papers.protocols import PROTOCOLS, Protocol, Task
 
 
@@ -38,18 +39,27 @@ class Table:
         return markdown(header, lines)
 
 
-def complete(tables: Sequence[Table]) -> None:
-    """Do the missing runs, the first repeat of everything before any second, so that a cut loses least."""
-    planned = [
-        (Run(task, protocol, row, seed), table.out)
-        for table in tables
-        for protocol, task, row in product(table.protocols, table.tasks, table.rows)
-        for seed in range(table.repeats)
-    ]
-    missing = [(run, out) for run, out in planned if not run.path(out).exists()]
-    print(f"{len(missing)} of {len(planned)} runs to do", file=sys.stderr)
-    for done, (run, out) in enumerate(sorted(missing, key=lambda pair: pair[0].seed), 1):
-        print(f"{done}/{len(missing)} {run}: {result_of(run, out).accuracy:.2%}", file=sys.stderr)
+def complete(tables: Sequence[Table], together: int) -> None:
+    """Do the missing runs, `together` repeats at a time.
+
+    The first repeats of everything come before any later ones, so that a cut loses least.
+    """
+    missing, planned = [], 0
+    for table in tables:
+        for protocol, task, row in product(table.protocols, table.tasks, table.rows):
+            runs = [Run(task, protocol, row, seed) for seed in range(table.repeats)]
+            planned += len(runs)
+            runs = [run for run in runs if not run.path(table.out).exists()]
+            missing += [
+                (runs[first : first + together], table.out) for first in range(0, len(runs), together)
+            ]
+    total, done = sum(len(runs) for runs, _ in missing), 0
+    print(f"{total} of {planned} runs to do", file=sys.stderr)
+    for runs, out in sorted(missing, key=lambda pair: pair[0][0].seed):
+        perform(runs, out)
+        for run in runs:
+            done += 1
+            print(f"{done}/{total} {run}: {result_of(run, out).accuracy:.2%}", file=sys.stderr)
 
 
 def summary(results: Sequence[Result]) -> str:
@@ -59,8 +69,3 @@ def summary(results: Sequence[Result]) -> str:
     scores = [100 * result.accuracy for result in results]
     spread = f" ± {np.std(scores, ddof=1):.2f}" if len(scores) > 1 else ""
     return f"{np.mean(scores):.2f}{spread} ({len(scores)})"
-
-
-def markdown(header: Sequence[object], lines: Iterable[Sequence[object]]) -> str:
-    rows = [header, ["---"] * len(header), *lines]
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)

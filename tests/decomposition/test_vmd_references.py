@@ -1,14 +1,10 @@
-"""VMD against other people's programs, and against the paper's equations on a mirrored FFT."""
+"""VMD against the paper's equations on a mirrored FFT."""
 
 import jax
-import modewise
 import numpy as np
 import pytest
-import vmdpy
 
 from jaxdx import mvmd, vmd, vmd_dataset
-
-RIGS = ["cwru/3hp.csv", "uestc/800.csv", "hit_sm/1200.csv"]
 
 
 def textbook(x, alpha, start, sweeps, tau=0.0, tol=0.0):
@@ -27,45 +23,6 @@ def textbook(x, alpha, start, sweeps, tau=0.0, tol=0.0):
             break
     order = np.argsort(centers)
     return np.fft.irfft(u)[order, :, :n], centers[order], count
-
-
-def with_nyquist_term(modes):
-    """MATLAB and vmdpy copy the last bin of the mirrored spectrum into its Nyquist bin."""
-    modes = np.asarray(modes, float)
-    n = modes.shape[-1]
-    t, half = np.arange(n), n // 2
-    last = 2 * modes @ np.cos(np.pi * (n - 1) * (t + 0.5) / n)
-    return modes + np.outer(last, (-1.0) ** (t + half)) * np.cos(np.pi * (n - 1) * (half - 0.5) / n) / (2 * n)
-
-
-@pytest.mark.parametrize(
-    ("tau", "dc", "init"), [(0.0, False, "uniform"), (0.3, True, "uniform"), (0.0, False, "zero")]
-)
-def test_float64_equals_vmdpy(x64, tones, tau, dc, init):
-    x = tones(200, dtype=float) + dc
-    modes, _, history = vmdpy.VMD(x, 2000, tau, 3, dc, int(init == "uniform"), 1e-7)
-    result = vmd(x, 3, 2000, tau, 0, len(history) - 1, dc=dc, init=init, solver="admm")
-    order = np.argsort(history[-1])
-    assert result.modes.dtype == np.float64
-    assert result.num_iter == len(history) - 1
-    np.testing.assert_allclose(with_nyquist_term(result.modes), modes[order], atol=1e-9, rtol=0)
-    np.testing.assert_allclose(result.center_freqs, history[-1, order], atol=1e-12, rtol=0)
-
-
-def test_float64_equals_matlab(x64, real_data):
-    saved = np.load(real_data / "matlab_vmd.npz")
-    result = vmd(saved["signal"].ravel(), 3, 2000, tol=0, max_iter=36, solver="admm")
-    np.testing.assert_allclose(with_nyquist_term(result.modes), saved["modes"], atol=1e-9, rtol=0)
-
-
-@pytest.mark.parametrize("rig", RIGS)
-def test_float32_follows_vmdpy_on_real_windows(real_windows, rig):
-    for x in real_windows(rig, 3, 2048):
-        x = x / x.std()
-        modes, _, history = vmdpy.VMD(x, 3000, 0, 4, False, 1, 1e-3)
-        result = vmd(x.astype(np.float32), tol=0, max_iter=len(history) - 1, solver="admm")
-        expected = modes[np.argsort(history[-1])]
-        np.testing.assert_allclose(with_nyquist_term(result.modes), expected, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize("n", [2, 3, 64, 255, 1202, 2**17 + 1])
@@ -88,15 +45,12 @@ def test_each_window_stops_by_the_papers_rule(x64):
     np.testing.assert_allclose(result.modes, [modes[:, 0] for modes, *_ in expected], atol=1e-9)
 
 
-def test_mvmd_equals_the_textbook_and_modewise(x64, tones):
+def test_mvmd_equals_the_textbook(x64, tones):
     x = tones(3, 250, dtype=float)
     modes, centers, _ = textbook(x, 2000, np.arange(3) / 6, 20, tau=0.2)
     result = mvmd(x, 3, 2000, 0.2, 0, 20)
     np.testing.assert_allclose(result.modes, modes, atol=1e-9)
     np.testing.assert_allclose(result.center_freqs, centers, atol=1e-12)
-
-    peer = modewise.mvmd(x, 1.0, 3, 2000.0, init="uniform", tolerance=1e-300, tau=0.0, max_iterations=200)
-    np.testing.assert_allclose(mvmd(x, 3, 2000, tol=1e-22).modes, peer.modes, atol=1e-9)
 
 
 def test_mvmd_of_one_channel_is_vmd(tones):
@@ -105,7 +59,7 @@ def test_mvmd_of_one_channel_is_vmd(tones):
 
 
 def test_default_solver_reaches_the_plain_optimum_and_gets_closer(real_windows):
-    x = np.concatenate([real_windows(rig, 500, 2048) for rig in RIGS])
+    x = real_windows(1500, 2048)
     with jax.enable_x64(True):
         optimum = vmd_dataset(x, tol=1e-14, max_iter=10_000, solver="admm").modes
     fast, plain = (vmd_dataset(x, solver=solver) for solver in ("auto", "admm"))

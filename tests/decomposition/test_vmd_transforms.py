@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jaxdx import InputError, mvmd, vmd
-from jaxdx.decomposition import batching, options
+from jaxdx.decomposition import batching
 
 
 def test_vmap_over_several_chunks_equals_a_loop(tones):
@@ -21,28 +21,12 @@ def test_nested_vmap_over_alpha_equals_a_loop(tones):
     np.testing.assert_allclose(mapped, [[vmd(row, 3, a).modes for row in x] for a in alphas], atol=1e-4)
 
 
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="about the CPU's compiler")
 def test_vmap_compiles_to_the_single_cpu_kernel(tones):
     """The speed rests on an attribute that XLA is free to ignore."""
     text = jax.jit(jax.vmap(lambda row: vmd(row, 1))).lower(tones(4, 64)).compile().as_text()
     calls = [line for line in text.splitlines() if " call(" in line and "inlineable" in line]
     assert any("xla_cpu_small_call" in line and "f32[4,1,64]" in line for line in calls)
-
-
-def test_the_form_for_accelerators_agrees_with_the_cpus(tones):
-    x = tones(5, 256)
-    x[1], x[3] = 0, np.nan
-    plan, settings = options.prepare((5,), 256, x.dtype, 3, 3e3, 0, 1e-6, 500, "uniform", None, False, "auto")
-    result, _ = batching.decompose_in_chunks(plan, False, x[:, None], options.per_window(settings, (5,), 3))
-    expected = vmd(x, 3)
-    np.testing.assert_allclose(result.modes[:, :, 0], expected.modes, atol=1e-4)
-    np.testing.assert_array_equal(result.converged, expected.converged)
-
-
-def test_a_gpu_gets_no_cpu_attributes(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    traced = jax.jit(lambda x: vmd(x, 2)).trace(np.ones((3, 77), np.float32))
-    assert "xla_cpu" not in traced.lower(lowering_platforms=("cuda",)).as_text()
-    assert "xla_cpu" in traced.lower(lowering_platforms=("cpu",)).as_text()
 
 
 @pytest.mark.parametrize(

@@ -3,28 +3,29 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
+from papers import experiment, rule, tables
+from papers.cache import Cached
+from papers.classic import DBN, SAE, SVM, statistics
+from papers.command import Scope
+from papers.experiment import Row, Run, result_of
+from papers.protocols import Task, divide, shared_samples
+from papers.rows import ablation_rows, default_row, ivmd_dcnn_rows, unadapted, vmd_dacnn_rows
+from papers.tables import Table
+from papers.variants import EEMD
 
 from jaxdx.data import Recording
 from jaxdx.errors import InputError
-from jaxdx.pipeline import Modes
+from jaxdx.models import CNN
+from jaxdx.pipeline import Method, Modes
+from jaxdx.training import Recipe
 
 RUNS = Path(__file__).parents[2] / "runs"
-sys.path.insert(0, str(RUNS))
-
-from papers import experiment, rule  # noqa: E402
-from papers.cache import Cached  # noqa: E402
-from papers.classic import DBN, SAE, SVM, statistics  # noqa: E402
-from papers.command import Scope  # noqa: E402
-from papers.experiment import Row, Run, result_of  # noqa: E402
-from papers.protocols import Task, divide, shared_samples  # noqa: E402
-from papers.rows import ablation_rows, default_row, ivmd_dcnn_rows, unadapted, vmd_dacnn_rows  # noqa: E402
-from papers.tables import Table  # noqa: E402
-from papers.variants import EEMD  # noqa: E402
-
 TONES = {"low": 0.05, "middle": 0.15, "high": 0.3}
 SVM_ROW = Row("svm", SVM(256), 20)
 
@@ -65,9 +66,9 @@ def test_quick_mode_writes_tables_and_figures(tmp_path, name, speeds, expected, 
     manifests = [manifest(tmp_path, f"speed{seed}", seed) for seed in range(speeds)]
     done = script(name, *manifests, "--quick", "--out", tmp_path / "out")
     assert done.returncode == 0, done.stderr
-    tables = (tmp_path / "out" / "tables.md").read_text(encoding="utf-8")
-    assert [row for row in expected if f"| {row} |" not in tables] == []
-    assert "split in time" in tables and "paper's random split" in tables and "not run" not in tables
+    text = (tmp_path / "out" / "tables.md").read_text(encoding="utf-8")
+    assert [row for row in expected if f"| {row} |" not in text] == []
+    assert "split in time" in text and "paper's random split" in text and "not run" not in text
     kinds = {path.stem.split("-")[0] for path in (tmp_path / "out" / "figures").glob("*.png")}
     assert kinds == {"waveforms", "modes", "curves", "confusion", "repeats", "tsne"} | figures
 
@@ -113,15 +114,32 @@ def test_noise_has_the_asked_power(task):
 
 
 def test_resuming_does_only_the_missing_runs(task, tmp_path, monkeypatch):
-    performed, perform = [], experiment._perform
-    monkeypatch.setattr(experiment, "_perform", lambda run, out: performed.append(run) or perform(run, out))
+    performed = []
+    monkeypatch.setattr(
+        tables, "perform", lambda runs, out: performed.append(runs) or experiment.perform(runs, out)
+    )
     table = Table("Method", [task], ["time"], [SVM_ROW], 2, tmp_path)
-    Scope().carry_out([table], ())
+    Scope(together=1).carry_out([table], ())
     Run(task, "time", SVM_ROW, 0).path(tmp_path).unlink()
     table = replace(table, repeats=3)
     assert "| svm | 100.00 (1) |" in str(*Scope(report_only=True).carry_out([table], ()))
-    assert "| svm | 100.00 ± 0.00 (3) |" in str(*Scope().carry_out([table], ()))
-    assert [run.seed for run in performed] == [0, 1, 0, 2]
+    assert "| svm | 100.00 ± 0.00 (3) |" in str(*Scope(together=5).carry_out([table], ()))
+    assert [[run.seed for run in runs] for runs in performed] == [[0], [1], [0, 2]]
+
+
+def test_repeats_side_by_side_equal_repeats_in_turn(task, tmp_path):
+    network = partial(CNN, blocks=((4, 3),), dense=(8,), dropout=0.2)
+    method = Method("small", Modes(256, 0), network, Recipe(epochs=2), self_training=True)
+    runs = [Run(task, "time", Row("small", method, 20, watched=True), seed) for seed in (0, 5)]
+    with jax.default_matmul_precision("highest"):
+        experiment.perform(runs, tmp_path / "together")
+        together, alone = (
+            [result_of(run, tmp_path / name) for run in runs] for name in ("together", "alone")
+        )
+    for ours, expected in zip(together, alone, strict=True):
+        np.testing.assert_allclose(ours.features, expected.features, atol=1e-3)
+    assert together[0].history == [pytest.approx(row, abs=1e-3) for row in alone[0].history]
+    assert not np.allclose(together[0].features, together[1].features, atol=0.1)
 
 
 def test_other_data_or_settings_never_reuse_a_result(task, tmp_path):
@@ -163,10 +181,10 @@ def test_training_gets_no_target_labels(task, tmp_path, monkeypatch):
     class Seen(Exception):
         pass
 
-    def fit_model(method, source, target, **options):
+    def fit_models(method, source, target, **options):
         raise Seen([part.recording.label for part in target])
 
-    monkeypatch.setattr(experiment, "fit_model", fit_model)
+    monkeypatch.setattr(experiment, "fit_models", fit_models)
     with pytest.raises(Seen, match=r"^\[None, None, None\]$"):
         result_of(Run(task, "time", vmd_dacnn_rows(20, 1)[0], 0), tmp_path)
 

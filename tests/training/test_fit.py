@@ -82,6 +82,23 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
         fit(KEY, *arguments, checkpoint=path)
 
 
+def test_a_batch_of_keys_equals_a_loop_over_them_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
+    keys, arguments = jax.random.split(KEY, 3), (Tiny(), RECIPE, *blobs(), blobs(3, 1.0)[0])
+
+    def monitor(state):
+        return {"bias": float(state.params["Dense_1"]["bias"][0])}
+
+    with jax.default_matmul_precision("highest"):
+        together = fit(keys, *arguments, monitor=monitor, checkpoint=tmp_path / "state")
+        alone = [fit(key, *arguments, monitor=monitor) for key in keys]
+    for ours, expected in zip(together.repeats(), alone, strict=True):
+        chex.assert_trees_all_close(ours.state.params, expected.state.params, atol=1e-4)
+        assert ours.history == [pytest.approx(row, abs=1e-4) for row in expected.history]
+    resumed = fit(keys, *arguments, checkpoint=tmp_path / "state", progress=pytest.fail)
+    assert resumed.history == together.history
+
+
 def test_a_loss_that_is_not_finite_stops_the_run():
     x, y = blobs()
     x[5] = np.nan
