@@ -5,7 +5,7 @@ from typing import Any
 
 from jaxdx.cli.common import NO_FACTS, Facts, Flag, print_table, progress_bars, say
 from jaxdx.errors import InputError
-from jaxdx.files import refuse_to_replace
+from jaxdx.files import check_outputs
 
 
 def decompose(
@@ -57,7 +57,7 @@ def decompose(
     num_modes: Any = int(modes) if modes.removeprefix("-").isdecimal() else modes.lower()
     plot = out.with_suffix(".png")
     curves = out.with_suffix(".curves.png") if num_modes == "auto" else None
-    refuse_to_replace([out, plot, curves], overwrite)
+    check_outputs([out, plot, curves], overwrite)
     with progress_bars() as progress:
         result = pipeline.decompose(
             file,

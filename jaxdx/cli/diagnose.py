@@ -17,7 +17,7 @@ from jaxdx.cli.common import (
     report_failures,
     say,
 )
-from jaxdx.files import refuse_to_replace
+from jaxdx.files import check_outputs
 
 if TYPE_CHECKING:
     from jaxdx.pipeline.diagnosis import Diagnosis
@@ -48,7 +48,7 @@ def diagnose(
     """
     from jaxdx.pipeline import diagnosis
 
-    refuse_to_replace([report], overwrite)
+    check_outputs([report], overwrite)
     with progress_bars() as progress:
         results = diagnosis.diagnose(data, facts.overrides(), progress=progress)
     answers = [result for result in results if isinstance(result, diagnosis.Diagnosis)]

@@ -17,7 +17,7 @@ from jaxdx.cli.common import (
     report_failures,
     say_grouped,
 )
-from jaxdx.files import refuse_to_replace
+from jaxdx.files import check_outputs
 
 if TYPE_CHECKING:
     from jaxdx.pipeline import Prediction
@@ -54,7 +54,7 @@ def predict(
     from jaxdx import pipeline, report
     from jaxdx.data import write_csv
 
-    refuse_to_replace([csv, plot], overwrite)
+    check_outputs([csv, plot], overwrite)
     if plot:
         report.picture_format(plot)
     with progress_bars() as progress:

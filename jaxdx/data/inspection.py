@@ -17,7 +17,7 @@ from jaxdx.data.manifest import write_manifest
 from jaxdx.data.messages import listing, quote
 from jaxdx.data.recording import compact
 from jaxdx.errors import InputError
-from jaxdx.files import refuse_to_replace
+from jaxdx.files import check_outputs
 
 Kind = Literal[
     "unreadable", "defect", "channel", "rate", "speed", "caution",
@@ -105,7 +105,7 @@ def _check_destination(manifest: Path, entries: list[Entry], overwrite: bool) ->
         raise InputError(f"{manifest}: a manifest is written as CSV; end its name in .csv")
     if manifest.resolve() in {Path(entry.path).resolve() for entry in entries}:
         raise InputError(f"{manifest}: is one of the recordings; choose another name for the manifest")
-    refuse_to_replace([manifest], overwrite)
+    check_outputs([manifest], overwrite)
 
 
 def _inspect_one(entry: Entry, first_seen: dict[bytes, str]) -> Inspection:

@@ -3,25 +3,28 @@
 import functools
 import math
 import os
-import shutil
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
+from numpy.lib.format import open_memmap
 
 from jaxdx.decomposition.batching import VMDResult, chunk_size
 from jaxdx.decomposition.core import run_plan
 from jaxdx.decomposition.options import Settings, Solver, Start, per_window, prepare, signal_dtype
 from jaxdx.errors import InputError
+from jaxdx.files import atomic_write, check_folder
 from jaxdx.host import physical_memory, usable_cores
 
 Progress = Callable[[int, int], Any]
+Fill = Callable[[list[np.ndarray]], None]
 
 # Only a top-level program can take compiler options. This one widens vectors where the CPU can, and leaves
 # the arithmetic as it is.
@@ -43,26 +46,37 @@ def _block_size(total: int, n: int, num_modes: int, cpu: bool) -> int:
     return max(size if total >= size else size // 16, 1)
 
 
-def _allocate(
-    x: np.ndarray, num_modes: int, dtype: np.dtype, out: str | os.PathLike | None
-) -> list[np.ndarray]:
-    """Room for the result, in memory or in files. Refuses at once what would run out of it later."""
+def _layouts(x: np.ndarray, num_modes: int, dtype: np.dtype) -> list[tuple[tuple[int, ...], Any]]:
+    """The shape and type of each field of the result."""
     batch, n = x.shape[:-1], x.shape[-1]
-    shapes = [(*batch, num_modes, n), (*batch, num_modes), x.shape, batch, batch]
-    dtypes: list[Any] = [dtype, dtype, dtype, np.int32, np.bool_]
-    need = x.size * (num_modes + 1) * dtype.itemsize
-    if out is None:
-        if need > physical_memory():
-            raise InputError(f"the result takes {need / 1e9:.1f} GB, more than memory: pass a folder as out")
-        return [np.empty(shape, kind) for shape, kind in zip(shapes, dtypes, strict=True)]
-    paths = [Path(out) / f"{name}.npy" for name in VMDResult._fields]
+    floats = [(*batch, num_modes, n), (*batch, num_modes), x.shape]
+    return [*((shape, dtype) for shape in floats), (batch, np.int32), (batch, np.bool_)]
+
+
+def _in_memory(layouts: list, need: int, fill: Fill) -> VMDResult:
+    if need > physical_memory():
+        raise InputError(f"the result takes {need / 1e9:.1f} GB, more than memory: pass a folder as out")
+    fields = [np.empty(*layout) for layout in layouts]
+    fill(fields)
+    return VMDResult._make(fields)
+
+
+def _in_files(layouts: list, need: int, fill: Fill, folder: Path) -> VMDResult:
+    paths = [folder / f"{name}.npy" for name in VMDResult._fields]
     # The file may be the input, or mapped by an earlier result.
     if taken := [path for path in paths if path.exists()]:
         raise InputError(f"{taken[0]} exists already: remove it, or pass another folder as out")
-    Path(out).mkdir(parents=True, exist_ok=True)
-    if need > (free := shutil.disk_usage(out).free):
-        raise InputError(f"the result takes {need / 1e9:.1f} GB, but {out} has {free / 1e9:.1f} GB free")
-    return [np.lib.format.open_memmap(p, "w+", d, s) for p, d, s in zip(paths, dtypes, shapes, strict=True)]
+    check_folder(folder, need)
+    # Half-filled files would open like whole ones, with zeros for the windows not reached.
+    with ExitStack() as files:
+        scratches = [files.enter_context(atomic_write(path)) for path in paths]
+        fill(
+            [
+                open_memmap(path, "w+", kind, shape)
+                for path, (shape, kind) in zip(scratches, layouts, strict=True)
+            ]
+        )
+    return VMDResult._make(open_memmap(path, "r+") for path in paths)
 
 
 def _fill_up(rows: Any, size: int) -> Any:
@@ -133,12 +147,11 @@ def vmd_dataset(
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
     size = _block_size(total, n, plan.num_modes, cpu)
-    fields = _allocate(x, plan.num_modes, dtype, out)
-    flat_fields = [field.reshape(total, *field.shape[len(batch) :]) for field in fields]
+    layouts, need = _layouts(x, plan.num_modes, dtype), x.size * (plan.num_modes + 1) * dtype.itemsize
     settings = per_window(settings, batch, plan.num_modes, np)
     x64, x = jax.enable_x64.value, np.atleast_2d(x)
 
-    def run_block(index: int) -> int:
+    def run_block(flat_fields: list[np.ndarray], index: int) -> int:
         start, stop = index * size, min(total, (index + 1) * size)
         # Flattening the leading axes of a strided view would copy all of it.
         rows = x[start:stop] if x.ndim == 2 else x[np.unravel_index(np.arange(start, stop), batch)]
@@ -152,11 +165,11 @@ def vmd_dataset(
             field[start:stop] = np.asarray(values)[: stop - start]
         return stop
 
-    report = _show if progress is True else progress
-    for done in _in_order(run_block, -(-total // size), workers):
-        if report:
-            report(done, total)
-    for field in fields:
-        if isinstance(field, np.memmap):
-            field.flush()
-    return VMDResult._make(fields)
+    def fill(fields: list[np.ndarray]) -> None:
+        report = _show if progress is True else progress
+        flat_fields = [field.reshape(total, *field.shape[len(batch) :]) for field in fields]
+        for done in _in_order(functools.partial(run_block, flat_fields), -(-total // size), workers):
+            if report:
+                report(done, total)
+
+    return _in_memory(layouts, need, fill) if out is None else _in_files(layouts, need, fill, Path(out))

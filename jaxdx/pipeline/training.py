@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from jaxdx.data import Data, Overrides, Recording
 from jaxdx.data.entry import NO_OVERRIDES
 from jaxdx.data.messages import warn
 from jaxdx.errors import InputError
-from jaxdx.files import atomic_write, refuse_to_replace
+from jaxdx.files import atomic_write, check_outputs
 from jaxdx.pipeline.batch import Progress
 from jaxdx.pipeline.evaluation import Scores, score
 from jaxdx.pipeline.features import Features
@@ -110,7 +109,8 @@ def train(
     start = load_model(start) if isinstance(start, str | Path) else start
     if start and start.settings["method"] != method.name:
         raise InputError(f"the model to start from needs --method {start.settings['method']}")
-    folder = None if out is None else _claim(Path(out), overwrite)
+    if folder := None if out is None else Path(out):
+        check_outputs([folder / name for name in OUTPUTS], overwrite, ROOM_NEEDED)
 
     given = {"source": read_all(source, overrides, start.channels if start else (), progress)}
     if target is not None:
@@ -144,30 +144,15 @@ def train(
         for span in domain.split.train
     }
     model = replace(model, trained_on=(start.trained_on if start else {}) | trained_on)
-    folder = folder if jax.process_index() == 0 else None
-    if folder:
-        model.save(folder / "model.safetensors")
-        shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
-
     outcomes = {name: _outcome(model, domain, samples[name], start) for name, domain in domains.items()}
     result = TrainingResult(model, history, outcomes)
-    if folder:
+    # Only now, so that a run that is killed while it scores can still be resumed.
+    if folder and jax.process_index() == 0:
+        model.save(folder / "model.safetensors")
         with atomic_write(folder / "metrics.json") as scratch:
             scratch.write_text(json.dumps(result.to_dict(), indent=1), encoding="utf-8")
+        shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
     return result
-
-
-def _claim(folder: Path, overwrite: bool) -> Path:
-    """Find out before the long work whether its result can be kept."""
-    refuse_to_replace([folder / name for name in OUTPUTS], overwrite)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write into this folder ({error.strerror})") from error
-    if (free := shutil.disk_usage(folder).free) < ROOM_NEEDED:
-        raise InputError(f"{folder}: the disk is full ({free >> 20} MiB free, {ROOM_NEEDED >> 20} needed)")
-    return folder
 
 
 def _with_usable_parts(domain: Parted, features: Features) -> Parted:

@@ -1,9 +1,11 @@
 import csv
 import errno
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -67,6 +69,9 @@ def test_names_are_printed_as_they_are(recordings, capsys):
         (["predict", MODEL, "=1+1.npy", "--fs", "-3"], "fs must be a positive number"),
         (["predict", "b.npy", "=1+1.npy"], "not a jaxdx model"),
         (["predict", MODEL, "=1+1.npy", "--csv", "b.npy"], "b.npy exists"),
+        (["predict", MODEL, "missing", "--csv", "b.npy/verdicts.csv"], "cannot write into this folder"),
+        (["diagnose", "missing", "--report", ".", "--overwrite"], "is a folder"),
+        (["decompose", "missing", "--out", "b.npy/modes.npz"], "cannot write into this folder"),
         (["evaluate", MODEL, "=1+1.npy", "--fs", "12000"], "no recording has a label"),
         (["train", "nowhere", "--out", "out"], "nowhere"),
         (["train", ".", "--out", "out", "--epochs", "0"], "epochs must be positive"),
@@ -77,6 +82,17 @@ def test_bad_input_gets_one_line_and_a_failing_status(recordings, capsys, argume
     assert main(arguments) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("error: ") and reason in line
+
+
+def test_a_full_disk_is_found_before_the_work_and_nothing_is_created(recordings, capsys, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    for command in (
+        ["train", "missing", "--out", "new/run"],
+        ["predict", MODEL, "missing", "--csv", "new/v.csv"],
+    ):
+        assert main(command) == 1
+        assert "the disk is too full" in capsys.readouterr().err
+    assert not Path("new").exists()
 
 
 def test_a_failed_write_names_the_file_and_keeps_the_old_one(tmp_path):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from jaxdx.data import Overrides, load, read
+from jaxdx.data.readers import text
 from jaxdx.errors import InputWarning
 
 FS = 8000
@@ -72,6 +73,23 @@ def test_every_form_gives_the_same_channels_and_rate(form, noise, write):
     [recording] = load(path, Overrides(channel="a,b"))
     assert recording.fs == FS
     np.testing.assert_array_equal(recording.signal, noise.astype(np.float32))
+
+
+@pytest.mark.parametrize("form", TIMED_FORMS)
+def test_no_form_depends_on_where_a_block_ends(form, noise, write, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 1500)
+    [recording] = load(write([*TIMED_FORMS[form](noise), "End of file"]), Overrides(channel="a,b"))
+    assert recording.fs == FS
+    np.testing.assert_array_equal(recording.signal, noise.astype(np.float32))
+
+
+def test_a_bad_cell_in_a_later_block_is_quoted_with_its_line(noise, write, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 100)
+    lines = ["Pump 7", "a,b", *rows(noise, time=None)]
+    lines[150] = "0.5,OVER"
+    a, b = read(write(lines)).channels
+    assert a.defect is None
+    assert b.defect.startswith("'OVER' at line 151 ")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

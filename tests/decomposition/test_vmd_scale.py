@@ -65,11 +65,20 @@ def test_memory_map_to_memory_map(tones, tmp_path, capsys):
         vmd_dataset(x, 3, out=tmp_path / "out")
 
 
+def test_an_interrupted_data_set_leaves_no_files(tones, tmp_path):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        vmd_dataset(tones(1500, 256), 3, out=tmp_path, progress=interrupt)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_result_that_cannot_fit_is_refused_at_once(tmp_path):
     x = np.broadcast_to(np.float32(0), (10**11, 2048))
     with pytest.raises(InputError, match="pass a folder as out"):
         vmd_dataset(x)
-    with pytest.raises(InputError, match="GB free"):
+    with pytest.raises(InputError, match="MB free"):
         vmd_dataset(x, out=tmp_path)
 
 

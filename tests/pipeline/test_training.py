@@ -216,6 +216,16 @@ def test_an_output_that_cannot_be_kept_is_refused_before_any_data_is_read(result
         jaxdx.train("missing", out=folder / "metrics.json" / "below-a-file")
 
 
+def test_a_run_interrupted_while_it_scores_can_be_repeated(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("jaxdx.pipeline.training.judge", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        jaxdx.train(SOURCE, TARGET, method=RAW, out=tmp_path)
+    assert not (tmp_path / "model.safetensors").exists()
+
+
 def test_a_diverging_run_saves_no_model(tmp_path):
     wild = replace(RAW, recipe=replace(RAW.recipe, learning_rate=1e30))
     with pytest.raises(InputError, match="the loss became"):

@@ -1,19 +1,24 @@
 """The layout of a text table, found from its first lines."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, zip_longest
 
+import numpy as np
+
 from jaxdx.data.cells import CLOCK, NUMBER, SPACES, split_cells, split_unit, squash, to_float
+from jaxdx.data.contents import Contents
 from jaxdx.data.limits import check_size
-from jaxdx.data.messages import quote
+from jaxdx.data.messages import listing, quote
 from jaxdx.data.quantities import RATE_NAME, SPEED_NAME, parse_quantity
 from jaxdx.data.readers.clock import rate_of_step
 from jaxdx.data.readers.notation import GROUPED, MISSING, decimal_mark, proven_mark
-from jaxdx.data.readers.table import SECONDS
+from jaxdx.data.readers.table import SECONDS, Column, from_columns
 from jaxdx.errors import InputError
 
+HEAD_LINES = 400  # from which the layout is found
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a tie goes to the first
 _OFTEN_EMPTY = re.compile(r"|x_value|(comment|note|remark|event|marker|label)s?", re.IGNORECASE)
 _UNIT = re.compile(
@@ -32,6 +37,10 @@ class Field:
     is_clock: bool
     decimal: str | None  # None where the mark may be a decimal or a thousands mark
 
+    def column(self, values: np.ndarray, defect: str | None = None) -> Column:
+        name = self.heading or f"column {self.index + 1}"
+        return Column(name, values, self.unit, defect, bool(self.heading), self.is_clock)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -44,6 +53,17 @@ class Layout:
     rpm: float | None
     empty: tuple[str, ...]  # headings with nothing below them
     step_rate: float | None  # from LabVIEW's Delta_X, which is rounded
+
+    def contents(
+        self, columns: list[Column], line: Callable[[int], int], skipped: str | None = None
+    ) -> Contents:
+        """The channels among `columns`, with what the titles state. `line` gives a sample's line number."""
+        contents = from_columns(columns, lambda index: f"line {line(index)}", self.fs, skipped)
+        empty = f"column {listing(self.empty)} is empty and left out" if self.empty else None
+        channels = [
+            replace(c, fs=c.fs or self.step_rate, caution=c.caution or empty) for c in contents.channels
+        ]
+        return Contents(tuple(channels), contents.rpm or self.rpm)
 
 
 def find_layout(lines: list[str], separator: str | None = None) -> Layout:

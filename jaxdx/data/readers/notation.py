@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxdx.data.cells import NUMBER
+from jaxdx.data.messages import quote
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -103,3 +104,16 @@ def to_seconds(cells: "pa.Array") -> np.ndarray:
 def since_first(stamps: np.ndarray) -> np.ndarray:
     """NumPy's dates or durations as seconds."""
     return (stamps - stamps[:1]) / np.timedelta64(1, "s")
+
+
+def bad_cell(cell: str, place: str, is_last: bool) -> str:
+    if not cell and is_last:
+        return f"{place}, the last, is incomplete; the file may be cut short, or else delete that line"
+    what = f"{quote(cell)} at {place} is not a finite number" if cell else f"an empty cell at {place}"
+    return f"{what}; fill it in or cut the recording there, as dropping it would shift time"
+
+
+def strings(texts: list[str]) -> "pa.Array":
+    import pyarrow as pa
+
+    return pa.array(texts, pa.large_string())
