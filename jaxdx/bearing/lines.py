@@ -130,7 +130,7 @@ def _running_median(power: np.ndarray, step: float, resolution: float) -> np.nda
     medians = []
     for knot in knots:
         reach = max(min(knot / 2, 0.5), 0.2, 12 * resolution)
-        medians.append(
-            np.median(power[:, max(int((knot - reach) / step), 0) : int((knot + reach) / step) : stride], 1)
-        )
+        # On rows this short, np.median takes several times as long as sorting them.
+        near = np.sort(power[:, max(int((knot - reach) / step), 0) : int((knot + reach) / step) : stride])
+        medians.append((near[:, (near.shape[1] - 1) // 2] + near[:, near.shape[1] // 2]) / 2)
     return np.stack([np.interp(bins * step, knots, row) for row in np.transpose(medians)])

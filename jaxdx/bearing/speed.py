@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from jaxdx.compiling import compiled
 from jaxdx.signal.envelopes import squared_envelope_spectrum
-from jaxdx.signal.spectra import amplitude_spectrum, check_positive, prewhiten
+from jaxdx.signal.spectra import amplitude_spectrum, prewhiten
 from jaxdx.signal.windows import unit_peak
 
 MAINS_HZ = (50.0, 60.0)
@@ -35,6 +36,7 @@ def on_mains(hz: Any, resolution: Any) -> Any:
     return fifty | sixty
 
 
+@compiled(positive=["fs", "rpm", "tolerance"])
 def refine_speed(x: ArrayLike, fs: ArrayLike, rpm: ArrayLike, tolerance: float = 0.1) -> Speed:
     """The steady speed within `tolerance` (a share) of `rpm` that best explains the lines in `x` (..., n).
 
@@ -42,7 +44,6 @@ def refine_speed(x: ArrayLike, fs: ArrayLike, rpm: ArrayLike, tolerance: float =
     lines. `rpm` is one number or one per signal. The default tolerance covers a nameplate speed under any
     load. Give it 20 revolutions or more.
     """
-    check_positive(fs=fs, rpm=rpm, tolerance=tolerance)
     x = unit_peak(x)
     spectra = amplitude_spectrum(x, fs), squared_envelope_spectrum(prewhiten(x), fs)
     power = jnp.stack([spectrum.values**2 for spectrum in spectra], axis=-2)

@@ -9,8 +9,7 @@ from jaxdx.bearing.geometry import FaultOrders
 from jaxdx.bearing.lines import BandLines, find_lines
 from jaxdx.bearing.speed import speed_in_spectra
 from jaxdx.bearing.survey import MAX_BLOCK_SAMPLES, Survey, survey
-from jaxdx.errors import InputError
-from jaxdx.signal.spectra import check_positive
+from jaxdx.errors import InputError, check_positive
 
 MIN_REVOLUTIONS = 12
 

@@ -16,7 +16,7 @@ Solver = Literal["auto", "admm", "accelerated"]
 
 # The sweep is unrolled over the modes, so compile time grows with their number.
 MAX_MODES = 32
-MAX_SAMPLES = 2**26
+MAX_SAMPLES = 2**27  # over an hour at 25.6 kHz
 # With more modes the accelerated solver ends at another optimum on over 0.5% of real windows.
 _MAX_AUTO_ACCELERATED = 4
 

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.scipy.linalg import block_diag
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from jaxdx.compiling import compiled
 from jaxdx.errors import InputError
 from jaxdx.losses.distances import Features, Scalar, exact_matmul, kernel_matrix, quadratic_form
 
@@ -12,11 +13,13 @@ Labels = Int[Array, " batch"]
 Membership = Float[Array, "batch classes"]
 
 
+@compiled()
 def pseudo_labels(logits: Float[Array, "batch classes"], *, min_confidence: ArrayLike = 0.0) -> Labels:
     """The likeliest class of each row, or -1 (no class) where its probability is below `min_confidence`."""
     return jnp.where(jax.nn.softmax(logits).max(-1) >= min_confidence, logits.argmax(-1), -1)
 
 
+@compiled(static=["num_classes", "match_shares"])
 def conditional(
     source: Features,
     source_labels: Labels,
@@ -56,6 +59,7 @@ def conditional(
     return quadratic_form(kernel, contrast(0)) * mmd_weight + coral * coral_weight
 
 
+@compiled(static=["num_classes"])
 def intra_class(
     source: Features,
     source_labels: Labels,
@@ -74,11 +78,8 @@ def intra_class(
     def pair_weights(features: Features, labels: Labels) -> Array:
         member = _membership(features, labels, num_classes, kernel.dtype)
         rows = len(features)
-        return (
-            exact_matmul(member, member.T)
-            * (1 - jnp.eye(rows, dtype=kernel.dtype))
-            / max(rows * (rows - 1), 1)
-        )
+        distinct = 1 - jnp.eye(rows, dtype=kernel.dtype)
+        return exact_matmul(member, member.T) * distinct / max(rows * (rows - 1), 1)
 
     weights = block_diag(pair_weights(source, source_labels), pair_weights(target, target_labels))
     return (weights * (2 - 2 * kernel)).sum()

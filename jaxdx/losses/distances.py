@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from jaxdx.compiling import compiled
 from jaxdx.errors import InputError
 
 Features = Float[Array, "batch features"]
@@ -42,6 +43,7 @@ def quadratic_form(matrix: Float[Array, "rows rows"], weights: Float[Array, "row
     return (weights * exact_matmul(matrix, weights)).sum()
 
 
+@compiled()
 def mmd(a: Features, b: Features, *, bandwidth: ArrayLike | None = None) -> Scalar:
     """Squared maximum mean discrepancy (Eq. 8), the biased estimate: zero for equal samples.
 
@@ -57,6 +59,7 @@ def mmd(a: Features, b: Features, *, bandwidth: ArrayLike | None = None) -> Scal
     return quadratic_form(kernel, weights[:, None].astype(kernel.dtype))
 
 
+@compiled()
 def coral(a: Features, b: Features) -> Scalar:
     """Squared Frobenius distance between the two covariances, over 4 features² (Eq. 14).
 
@@ -71,6 +74,7 @@ def _covariance(x: Features) -> Float[Array, "features features"]:
     return exact_matmul(centred.T, centred) / max(len(x) - 1, 1)
 
 
+@compiled()
 def mcmf(
     a: Features,
     b: Features,

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Float
 
+from jaxdx.compiling import compiled
 from jaxdx.errors import InputError
 from jaxdx.losses.classwise import Labels, conditional, intra_class, pseudo_labels
 from jaxdx.losses.distances import Features, Scalar, marginal
@@ -12,6 +13,7 @@ Logits = Float[Array, "batch classes"]
 Terms = dict[str, Scalar]
 
 
+@compiled(static=["match_shares"])
 def objective(
     source_features: Features,
     source_logits: Logits,
@@ -69,6 +71,7 @@ def objective(
     return terms["cross_entropy"] + adaptation * mu, terms
 
 
+@compiled()
 def adversarial(
     source_scores: Float[Array, "batch 1"],
     source_logits: Logits,

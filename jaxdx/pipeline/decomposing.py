@@ -13,11 +13,10 @@ from jaxdx.data import Data, Overrides, Recording, find
 from jaxdx.data.entry import NO_OVERRIDES
 from jaxdx.data.messages import naming, quote, warn
 from jaxdx.decomposition import NumModesChoice, choose_num_modes, vmd
-from jaxdx.errors import InputError
+from jaxdx.errors import InputError, check_positive
 from jaxdx.files import atomic_write
 from jaxdx.pipeline.batch import Progress
 from jaxdx.signal import kurtosis
-from jaxdx.signal.spectra import check_positive
 
 # The IVMD-DCNN paper set its rule's threshold for this alpha and this window.
 RULE_ALPHA, RULE_WINDOW = 1000.0, 1200
@@ -126,7 +125,7 @@ def decompose(
         fs=recording.fs,
         modes=result.modes,
         center_freqs=result.center_freqs,
-        kurtosis=np.asarray(kurtosis(result.modes)),
+        kurtosis=np.array([kurtosis(mode) for mode in result.modes]),
         residual=result.residual,
         mean=mean,
         alpha=alpha,

@@ -1,7 +1,9 @@
 """The main job: read, split, train, score and save."""
 
 import json
+import math
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -125,7 +127,7 @@ def train(
     if not start:
         features = features.fitted_to(source_parts, target_parts)
     domains = {name: _with_usable_parts(domain, features) for name, domain in domains.items()}
-    samples = {name: _windows(each.held_out, features, SAMPLED_WINDOWS, 4) for name, each in domains.items()}
+    samples = {name: _sample(each.held_out, features) for name, each in domains.items()}
 
     num_classes = len({part.label for part in source_parts})
     model, history = fit_model(
@@ -166,6 +168,16 @@ def _windows(
     parts: Sequence[Recording], features: Features, count: int, overlap: int = MOST_OVERLAP
 ) -> list[Windows]:
     return per_class(parts, [features.window(part) for part in parts], count, overlap)
+
+
+def _sample(parts: Sequence[Recording], features: Features) -> list[Windows]:
+    """About `SAMPLED_WINDOWS` windows of each label, however many recordings it has."""
+    sizes, seen, chosen = Counter(part.label for part in parts), Counter[str | None](), []
+    for part in parts:
+        if seen[part.label] % math.ceil(sizes[part.label] / SAMPLED_WINDOWS) == 0:
+            chosen.append(part)
+        seen[part.label] += 1
+    return _windows(chosen, features, SAMPLED_WINDOWS, overlap=4)
 
 
 def _outcome(model: Model, domain: Parted, sample: list[Windows], start: Model | None) -> Domain:

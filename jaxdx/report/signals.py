@@ -7,14 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from scipy.fft import prev_fast_len
 
 from jaxdx.decomposition import NumModesChoice
-from jaxdx.errors import InputError
+from jaxdx.errors import InputError, check_positive
 from jaxdx.report.style import BLUE, GREY, ORANGE, new_figure, outline, plain
 from jaxdx.signal import amplitude_spectrum, kurtosis
-from jaxdx.signal.spectra import check_positive
 
 CLOSE_UP_SECONDS = 0.1  # several impacts at usual speeds
+LONG_SAMPLES = 2**18
 
 
 def plot_waveforms(signals: Mapping[str, ArrayLike], fs: float) -> Figure:
@@ -55,7 +56,7 @@ def plot_modes(
     centers_hz = _checked(center_freqs, "center_freqs", "num_modes") * fs
     if len(centers_hz) != len(modes):
         raise InputError(f"{len(centers_hz)} centre frequencies for {len(modes)} modes")
-    peakedness = np.asarray(kurtosis(modes))
+    peakedness = np.array([kurtosis(mode) for mode in modes])
     sharpest = int(peakedness.argmax())
     rows = [(mode, BLUE, f"Mode {k + 1}: kurtosis {peakedness[k]:.1f}") for k, mode in enumerate(modes)]
     rows[sharpest] = (modes[sharpest], ORANGE, f"{rows[sharpest][2]} (the highest)")
@@ -72,10 +73,12 @@ def plot_modes(
         sharex="col",
         width_ratios=widths,
     )
+    # An awkward length makes a long FFT ten times as slow, and the window all but hides the samples cut off.
+    length = prev_fast_len(modes.shape[1]) if modes.shape[1] > LONG_SAMPLES else modes.shape[1]
     for line, (samples, colour, title) in zip(grid, rows, strict=True):
         _trace(line[0], samples, start, 1 / fs, colour)
         line[0].set_title(title, loc="left", fontsize=10)
-        _trace(line[-1], np.asarray(amplitude_spectrum(samples, fs).values), 0, fs / len(samples), colour)
+        _trace(line[-1], np.asarray(amplitude_spectrum(samples[:length], fs).values), 0, fs / length, colour)
         line[-1].set_ylim(bottom=0)
         if close_up:
             _trace(line[1], samples[close_up], 0, 1000 / fs, colour)

@@ -6,16 +6,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from jaxdx.errors import InputError
-from jaxdx.signal.spectra import check_positive, hann
+from jaxdx.compiling import compiled
+from jaxdx.errors import InputError, check_positive
+from jaxdx.signal.spectra import hann
 from jaxdx.signal.windows import as_signal, min_max
 
 _REACH = 8
 
 
+@compiled(positive=["fs"])
 def angle_from_speed(rpm: ArrayLike, fs: ArrayLike) -> Float[Array, "*batch n"]:
     """Revolutions since the first sample, from the speed at every sample, (..., n), by the trapezoid rule."""
-    check_positive(fs=fs)
     rpm = as_signal(rpm)
     # Summing only the departure from the mean speed keeps the rounding error small.
     mean = jnp.mean(rpm, axis=-1, keepdims=True)
@@ -25,6 +26,7 @@ def angle_from_speed(rpm: ArrayLike, fs: ArrayLike) -> Float[Array, "*batch n"]:
     return (mean * sample + summed) / (60 * jnp.asarray(fs, rpm.dtype))
 
 
+@compiled(positive=["pulses_per_revolution"])
 def angle_from_tachometer(tacho: ArrayLike, pulses_per_revolution: ArrayLike = 1) -> Float[Array, "*batch n"]:
     """Revolutions since the first sample, from a tachometer channel (..., n).
 
@@ -32,7 +34,6 @@ def angle_from_tachometer(tacho: ArrayLike, pulses_per_revolution: ArrayLike = 1
     on an edge does not count twice. The speed is taken as constant between pulses, and is carried on before
     the first and after the last. With fewer than two pulses the result is NaN.
     """
-    check_positive(pulses_per_revolution=pulses_per_revolution)
     level = min_max(tacho)
     pulses = jnp.vectorize(_count_pulses, signature="(n)->(n)")(level)
     return (pulses - pulses[..., :1]) / jnp.asarray(pulses_per_revolution, level.dtype)
@@ -52,6 +53,7 @@ def _count_pulses(level: Float[Array, " n"]) -> Float[Array, " n"]:
     return jnp.where(total >= 2, pulse.astype(level.dtype) + share, jnp.nan)
 
 
+@compiled(static=["samples_per_revolution", "revolutions"])
 def resample_by_angle(
     x: ArrayLike, angle: ArrayLike, samples_per_revolution: int, revolutions: int
 ) -> Float[Array, "*batch m"]:

@@ -3,10 +3,12 @@
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Complex, Float
 
+from jaxdx.compiling import compiled
 from jaxdx.signal.spectra import Spectrum, amplitude_spectrum, band_pass
 from jaxdx.signal.windows import as_signal, remove_mean
 
 
+@compiled()
 def analytic_signal(x: ArrayLike) -> Complex[Array, "*batch n"]:
     """`x` plus i times its Hilbert transform, as `scipy.signal.hilbert` gives it. (..., n) -> (..., n)."""
     x = as_signal(x)
@@ -15,6 +17,7 @@ def analytic_signal(x: ArrayLike) -> Complex[Array, "*batch n"]:
     return jnp.fft.ifft(spectrum, n)
 
 
+@compiled()
 def envelope(x: ArrayLike) -> Float[Array, "*batch n"]:
     """The instantaneous amplitude of `x`, in its unit. (..., n) -> (..., n)."""
     return jnp.abs(analytic_signal(x))

@@ -1,12 +1,12 @@
 """Amplitude spectra, band selection and pre-whitening."""
 
-import math
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Complex, Float
 
-from jaxdx.errors import InputError
+from jaxdx.compiling import compiled
+from jaxdx.errors import InputError, check_positive
 from jaxdx.signal.windows import as_signal, remove_mean, sliding_windows, unit_peak
 
 
@@ -17,13 +17,6 @@ class Spectrum(NamedTuple):
     values: Float[Array, "*batch bins"]
 
 
-def check_positive(**values: Any) -> None:
-    """Refuse plain numbers that are not positive and finite. Arrays may be traced, and pass."""
-    for name, value in values.items():
-        if isinstance(value, int | float) and not 0 < value < math.inf:
-            raise InputError(f"{name} must be positive and finite, not {value}")
-
-
 def along_time(row: Array, like: Array) -> Array:
     """`row` (n,) with leading axes of size 1, to broadcast against `like` (..., n)."""
     return row.reshape((1,) * (like.ndim - 1) + row.shape)
@@ -31,7 +24,6 @@ def along_time(row: Array, like: Array) -> Array:
 
 def frequencies(n: int, fs: ArrayLike, dtype: Any) -> Float[Array, " bins"]:
     """The frequency of each bin of the real FFT of `n` samples."""
-    check_positive(fs=fs)
     return jnp.arange(n // 2 + 1, dtype=dtype) * (jnp.asarray(fs, dtype) / n)
 
 
@@ -40,6 +32,7 @@ def hann(position: Array) -> Array:
     return jnp.sin(jnp.pi * jnp.clip(position, 0, 1)) ** 2
 
 
+@compiled(positive=["fs"])
 def amplitude_spectrum(x: ArrayLike, fs: ArrayLike) -> Spectrum:
     """The Hann-windowed spectrum of `x` (..., n) less its mean: a tone on a bin reads as its amplitude."""
     x = remove_mean(x)
@@ -56,12 +49,17 @@ def to_orders(spectrum: Spectrum, rpm: ArrayLike) -> Spectrum:
 
 def band_pass(x: ArrayLike, fs: ArrayLike, band: tuple[ArrayLike, ArrayLike]) -> Float[Array, "*batch n"]:
     """Keep what lies between `band = (low, high)` in Hz, without delay. The edges may be traced."""
-    x = as_signal(x)
     low, high = band
     if all(isinstance(value, int | float) for value in (low, high, fs)) and not (
         0 <= low < high and 2 * low < fs  # type: ignore[operator]
     ):
         raise InputError(f"band {band} needs 0 <= low < high, and low below half of fs={fs}")
+    return _band_pass(x, fs, low, high)
+
+
+@compiled(positive=["fs"])
+def _band_pass(x: ArrayLike, fs: ArrayLike, low: ArrayLike, high: ArrayLike) -> Float[Array, "*batch n"]:
+    x = as_signal(x)
     freqs = frequencies(x.shape[-1], fs, x.dtype)
     inside = along_time((freqs >= low) & (freqs <= high), x)
     return jnp.fft.irfft(jnp.where(inside, jnp.fft.rfft(x), 0), x.shape[-1])
@@ -72,6 +70,7 @@ def phase_only(spectrum: Complex[Array, "..."]) -> Complex[Array, "..."]:
     return spectrum / jnp.abs(jnp.where(spectrum == 0, 1, spectrum)).astype(spectrum.dtype)
 
 
+@compiled()
 def prewhiten(x: ArrayLike) -> Float[Array, "*batch n"]:
     """Cepstral pre-whitening: keep the phase of the spectrum and make its magnitude flat.
 
@@ -82,6 +81,7 @@ def prewhiten(x: ArrayLike) -> Float[Array, "*batch n"]:
     return jnp.fft.irfft(phase_only(jnp.fft.rfft(x).at[..., 0].set(0)), x.shape[-1], norm="ortho")
 
 
+@compiled(static=["length"], positive=["fs"])
 def spectral_kurtosis(x: ArrayLike, fs: ArrayLike, length: int = 64) -> Spectrum:
     """How impulsive `x` (..., n) is at each frequency: 0 for Gaussian noise, -1 for a tone, more for impacts.
 

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from jaxdx.compiling import compiled
 from jaxdx.errors import InputError
 
 
@@ -17,6 +18,7 @@ def as_signal(x: ArrayLike) -> Float[Array, "*batch n"]:
     return x if x.dtype in (jnp.float32, jnp.float64) else x.astype(jnp.float32)
 
 
+@compiled()
 def unit_peak(x: ArrayLike) -> Float[Array, "*batch n"]:
     """`x` times the power of two that brings its peak near 1: exact, and its powers cannot overflow."""
     x = as_signal(x)
@@ -25,6 +27,7 @@ def unit_peak(x: ArrayLike) -> Float[Array, "*batch n"]:
     return x * jnp.ldexp(jnp.ones((), x.dtype), -jnp.clip(exponent, -limit, limit))
 
 
+@compiled(static=["length", "step"])
 def sliding_windows(x: ArrayLike, length: int, step: int) -> Float[Array, "*batch windows length"]:
     """Windows of `length` samples that start `step` samples apart; an incomplete last one is dropped.
 
@@ -42,6 +45,7 @@ def sliding_windows(x: ArrayLike, length: int, step: int) -> Float[Array, "*batc
     )
 
 
+@compiled()
 def remove_mean(x: ArrayLike) -> Float[Array, "*batch n"]:
     """Subtract the mean over time. A constant becomes exactly zero."""
     x = as_signal(x)
@@ -50,6 +54,7 @@ def remove_mean(x: ArrayLike) -> Float[Array, "*batch n"]:
     return x - jnp.mean(x, axis=-1, keepdims=True)
 
 
+@compiled()
 def min_max(x: ArrayLike) -> Float[Array, "*batch n"]:
     """Map each signal's range to [0, 1]. A constant becomes zero."""
     x = unit_peak(x)
@@ -58,6 +63,7 @@ def min_max(x: ArrayLike) -> Float[Array, "*batch n"]:
     return x / jnp.where(span == 0, 1, span)
 
 
+@compiled()
 def z_score(x: ArrayLike) -> Float[Array, "*batch n"]:
     """Zero mean and unit standard deviation over time. A constant becomes zero."""
     x = remove_mean(unit_peak(x))
@@ -65,6 +71,7 @@ def z_score(x: ArrayLike) -> Float[Array, "*batch n"]:
     return x / jnp.sqrt(jnp.where(variance == 0, 1, variance))
 
 
+@compiled()
 def kurtosis(x: ArrayLike) -> Float[Array, "*batch"]:
     """Pearson's kurtosis over time: 3 for Gaussian noise, 1.5 for a tone, 0 for a constant."""
     return jnp.mean(z_score(x) ** 4, axis=-1)

@@ -152,7 +152,7 @@ def test_bad_options_are_refused(run, options, message):
         (np.ones((100, 1)), "time last"),
         (np.ones(8, complex), "real numbers"),
         (np.array(["a", "b"]), "real numbers"),
-        (np.broadcast_to(np.float32(0), 2**26 + 1), "cut it into windows"),
+        (np.broadcast_to(np.float32(0), 2**27 + 1), "cut it into windows"),
     ],
 )
 def test_bad_signals_are_refused(run, x, message):

@@ -216,6 +216,16 @@ def test_an_output_that_cannot_be_kept_is_refused_before_any_data_is_read(result
         jaxdx.train("missing", out=folder / "metrics.json" / "below-a-file")
 
 
+def test_the_sample_for_curves_and_map_does_not_grow_with_the_recordings():
+    many = [
+        hum(label, seed, seconds=0.6) for label in TONES for seed in range(120 if label == "normal" else 2)
+    ]
+    source = jaxdx.train(many, method=RAW.with_options(epochs=1)).domains["source"]
+    assert source.feature_labels.count("normal") == 40
+    assert set(source.feature_labels) == set(TONES)
+    assert len(source.predictions) == len(many)
+
+
 def test_a_run_interrupted_while_it_scores_can_be_repeated(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
