@@ -7,7 +7,6 @@ from jaxdx.bearing.geometry import (
     FaultOrders,
     Geometry,
     fault_orders,
-    geometry_of,
     orders_of,
 )
 from jaxdx.bearing.simulator import paper_outer_race_signal, simulate
@@ -24,7 +23,6 @@ __all__ = [
     "Verdict",
     "diagnose_signal",
     "fault_orders",
-    "geometry_of",
     "orders_of",
     "paper_outer_race_signal",
     "refine_speed",

@@ -1,6 +1,7 @@
 """The command line: arguments, progress and messages. Commands import what is heavy only when they run."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,12 +14,14 @@ from jaxdx.cli.common import complain
 from jaxdx.errors import InputError, InputWarning
 
 COMMANDS = ("demo", "inspect", "decompose", "train", "predict", "evaluate", "diagnose", "fetch")
+OUT_OF_MEMORY = "RESOURCE_EXHAUSTED|Out of memory"  # as XLA words it, for the host or a GPU
 
 app = App(
     name="jaxdx",
     help="Diagnose rolling-bearing faults from vibration, across speeds and loads.",
     help_format="plaintext",
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for position, name in enumerate(COMMANDS):
     app.command(getattr(import_module(f"jaxdx.cli.{name}"), name), sort_key=position)
@@ -43,7 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
         except OSError as error:
             complain("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-        except MemoryError:
+        except (MemoryError, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and not re.search(OUT_OF_MEMORY, str(error)):
+                raise
             complain("error", "out of memory; use fewer or shorter recordings")
         except KeyboardInterrupt:
             complain("error", "interrupted")

@@ -52,11 +52,13 @@ def predict(
         Replace those files if they exist.
     """
     from jaxdx import pipeline, report
-    from jaxdx.data import write_csv
+    from jaxdx.data.cells import write_csv
 
     check_outputs([csv, plot], overwrite)
     if plot:
-        report.picture_format(plot)
+        from jaxdx.report.saving import picture_format
+
+        picture_format(plot)
     with progress_bars() as progress:
         results = pipeline.predict(model, data, facts.overrides(), progress=progress)
     predictions = [result for result in results if isinstance(result, pipeline.Prediction)]

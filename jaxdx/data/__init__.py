@@ -1,6 +1,5 @@
 """Getting recordings in: files, folders, manifests and public data sets."""
 
-from jaxdx.data.cells import write_csv
 from jaxdx.data.contents import Channel, Contents
 from jaxdx.data.discovery import Data, find, load
 from jaxdx.data.entry import Entry, Overrides
@@ -27,5 +26,4 @@ __all__ = [
     "load",
     "read",
     "resample",
-    "write_csv",
 ]

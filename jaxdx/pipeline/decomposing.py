@@ -13,8 +13,10 @@ from jaxdx.data import Data, Overrides, Recording, find
 from jaxdx.data.entry import NO_OVERRIDES
 from jaxdx.data.messages import naming, quote, warn
 from jaxdx.decomposition import NumModesChoice, choose_num_modes, vmd
+from jaxdx.decomposition.options import MAX_MODES, signal_dtype
 from jaxdx.errors import InputError, check_positive
 from jaxdx.files import atomic_write
+from jaxdx.host import physical_memory
 from jaxdx.pipeline.batch import Progress
 from jaxdx.signal import kurtosis
 
@@ -22,6 +24,7 @@ from jaxdx.signal import kurtosis
 RULE_ALPHA, RULE_WINDOW = 1000.0, 1200
 RULE_WINDOWS = 16  # spread over the recording; each is decomposed nine times
 USUAL_ALPHA = 3000.0
+COPIES, COPIES_PER_MODE = 20, 3  # of the signal, at the peak of the transforms
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +107,7 @@ def decompose(
     choice = None
     with naming(recording.path):
         samples = _stretch(recording, start, seconds)
+        _check_size(samples, 4 if num_modes == "auto" else num_modes)
         # In double precision, so that a large offset does not cost the vibration its digits.
         mean = float(samples.mean(dtype=float))
         signal = np.subtract(samples, mean, dtype=float).astype(samples.dtype)
@@ -157,6 +161,20 @@ def _stretch(recording: Recording, start: float, seconds: float | None) -> np.nd
     if not np.ptp(samples):
         raise InputError("is constant, as from a dead sensor, so it has no modes")
     return samples
+
+
+def _check_size(samples: np.ndarray, num_modes: int) -> None:
+    """Without this, the system would kill the process, minutes later and without a word."""
+    need = (
+        signal_dtype(samples, 1).itemsize
+        * len(samples)
+        * (COPIES + COPIES_PER_MODE * min(num_modes, MAX_MODES))
+    )
+    if need > physical_memory():
+        raise InputError(
+            f"the modes of {len(samples):,} samples take about {need / 1e9:.0f} GB, more than memory; "
+            "take a stretch with --start and --seconds"
+        )
 
 
 def _spread_windows(signal: np.ndarray) -> np.ndarray:

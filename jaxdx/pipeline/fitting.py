@@ -92,13 +92,16 @@ def fit_models(
     model = Model(frontend, network, variables, classes, ringing, channels, {}, settings)
     monitor = _monitor(frontend, network, classes, watch or {})
 
-    def trained(model: Model, seeds: Sequence[int], stage: str, recipe: Recipe, *data: Any) -> list[Trained]:
+    def trained(
+        model: Model, seeds: Sequence[int], stage: str, recipe: Recipe, inputs: np.ndarray, labels: np.ndarray
+    ) -> list[Trained]:
         keys = jnp.stack([jax.random.key(seed) for seed in seeds])
         fitted = fit(
             keys if len(seeds) > 1 else keys[0],
             network,
             recipe,
-            *data,
+            inputs,
+            labels,
             target_inputs,
             start=model.variables,
             monitor=monitor,

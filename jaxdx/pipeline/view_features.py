@@ -13,7 +13,7 @@ from jaxdx.data import Recording
 from jaxdx.data.messages import warn
 from jaxdx.errors import InputError
 from jaxdx.models.inference import map_chunks
-from jaxdx.pipeline.views import BINS, TOP_ORDER, view_sizes, views
+from jaxdx.pipeline.views import BINS, TOP_ORDER, view_edges, view_sizes, views
 
 FEWEST_SAMPLES = 1024
 AMPLE_SAMPLES = 8192  # enough frames for a steady spectrum view
@@ -96,7 +96,7 @@ class Views:
         trusted = np.logical_and(self.shown, [same_machine, timed, same_machine and timed])
         self_evident = np.zeros(count, bool)
         if in_orders and self.shown[1] and orders:
-            rhythm = (10 ** rows[:, :, sizes[0] : sum(sizes[:2])]).mean(0)
+            rhythm = (10 ** rows[:, :, slice(*view_edges(self.num_modes))]).mean(0)
             self_evident[:] = _fault_line(rhythm, orders, scale) > MARKED_LINE
         return (rows * np.repeat(trusted, sizes)[:, None]).reshape(count, -1, BINS), self_evident
 

@@ -30,6 +30,12 @@ def view_sizes(num_modes: int) -> tuple[int, int, int]:
     return 2, 2 + num_modes, 2
 
 
+def view_edges(num_modes: int) -> tuple[int, int]:
+    """The rows at which the rhythm and the impact view begin."""
+    spectrum, rhythm, _ = view_sizes(num_modes)
+    return spectrum, spectrum + rhythm
+
+
 @partial(jax.jit, static_argnames="num_modes")
 def views(
     windows: Float[Array, "batch n"], revolutions: Array, order_scale: Array, num_modes: int

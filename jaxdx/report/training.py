@@ -17,6 +17,24 @@ if TYPE_CHECKING:
 
 FEWEST_MAPPED = 10  # windows; t-SNE of fewer shows only its own random start
 FEW_WINDOWS = 30  # without overlap; below this, one window moves a score by more than three points
+SETTING_NAMES = {
+    "fs": "sample rate (Hz)",
+    "revolutions": "revolutions in a window",
+    "length": "samples in a window",
+    "num_modes": "VMD modes",
+    "select": "modes used (all, or one for each window or recording)",
+    "speed": "shaft speed in training",
+    "rpm": "rpm taken where none is given",
+    "elements": "BPFO + BPFI of the bearing",
+    "shown": "views used (spectrum, rhythm, impact)",
+    "anneal": "learning rate falls to zero",
+    "l2": "weight decay (L2)",
+    "mu": "weight of adaptation (mu)",
+    "ramp": "mu rises between these shares of the run",
+    "loss": "loss function",
+    "match_shares": "class shares matched between domains",
+    "min_confidence": "least confidence of a pseudo-label",
+}
 
 
 def write_training_report(result: "TrainingResult", path: str | Path) -> None:
@@ -26,6 +44,7 @@ def write_training_report(result: "TrainingResult", path: str | Path) -> None:
         _described(name, result.domains[name]) for name in ("target", "source") if name in result.domains
     ]
     model = result.model
+    settings = {"fs": model.frontend.fs, "channels": model.channels, **model.settings}
     write_page(
         path,
         "training.html",
@@ -34,7 +53,7 @@ def write_training_report(result: "TrainingResult", path: str | Path) -> None:
         epochs=len(result.history),
         history=plot_history(result.history) if result.history else None,
         tsne=_feature_map(result.domains),
-        settings={"sample rate (Hz)": model.frontend.fs, "channels": model.channels, **model.settings},
+        settings={SETTING_NAMES.get(name, name): value for name, value in settings.items()},
         few_windows=FEW_WINDOWS,
     )
 

@@ -6,7 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -93,6 +95,24 @@ def test_a_full_disk_is_found_before_the_work_and_nothing_is_created(recordings,
         assert main(command) == 1
         assert "the disk is too full" in capsys.readouterr().err
     assert not Path("new").exists()
+
+
+def test_ctrl_c_is_reported_with_its_own_status(capsys, monkeypatch):
+    monkeypatch.setattr(jaxdx.pipeline, "predict", Mock(side_effect=KeyboardInterrupt))
+    assert main(["predict", MODEL, "any"]) == 130
+    assert capsys.readouterr().err == "error: interrupted\n"
+
+
+def test_running_out_of_memory_in_xla_gets_one_line(capsys, monkeypatch):
+    monkeypatch.setattr(jaxdx.pipeline, "predict", lambda *_, **__: jnp.zeros(2**50).block_until_ready())
+    assert main(["predict", MODEL, "any"]) == 1
+    assert capsys.readouterr().err.startswith("error: out of memory")
+
+
+def test_a_decomposition_that_cannot_fit_is_refused_before_it_starts(recordings, capsys, monkeypatch):
+    monkeypatch.setattr("jaxdx.pipeline.decomposing.physical_memory", lambda: 10**5)
+    assert main(["decompose", *recordings[2:], "--out", "modes.npz"]) == 1
+    assert "more than memory; take a stretch" in capsys.readouterr().err
 
 
 def test_a_failed_write_names_the_file_and_keeps_the_old_one(tmp_path):

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxdx.pipeline.views import BINS, TOP_ORDER, view_sizes
+from jaxdx.pipeline.views import BINS, TOP_ORDER, view_edges, view_sizes
 
 WITHHELD = 0.35  # the chance of each view, so that every one learns to decide alone
 FADE = 1.5  # how far a fault may sink toward the noise, as it does at a lower speed
@@ -33,8 +33,7 @@ class _Luck(NamedTuple):
 
 def augment_views(key: PRNGKeyArray, inputs: Float[Array, "batch rows bins"], num_modes: int) -> Array:
     """Perturb each window's views, and withhold some of them, but never all."""
-    sizes = view_sizes(num_modes)
-    edges = [sizes[0], sum(sizes[:2])]
+    sizes, edges = view_sizes(num_modes), view_edges(num_modes)
 
     def one(rows: Rows, other: Rows, uniform: Array) -> Rows:
         clean = jnp.split(rows, edges, axis=1)
