@@ -58,6 +58,7 @@ def batch_cases(size: int) -> Cases:
 
 
 def timed(function: Callable, *arrays: jax.Array) -> list[str]:
+    jax.block_until_ready(arrays)
     jax.clear_caches()
     timing = seconds(partial(function, *arrays), repeats=1 if arrays[0].size > 2**22 else 5)
     return [f"{timing.first:.2f}", f"{1e3 * timing.warm:,.{2 * (timing.warm < 0.01)}f}"]

@@ -1,5 +1,7 @@
 """The command line: arguments, progress and messages. Commands import what is heavy only when they run."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -34,6 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "JAX_COMPILATION_CACHE_DIR", str(platformdirs.user_cache_path("jaxdx") / "compiled")
     )
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    atexit.register(gc.freeze)  # or the last collections walk through all of JAX
     with warnings.catch_warnings():
         warnings.simplefilter("default", InputWarning)
         warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

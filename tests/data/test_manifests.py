@@ -3,7 +3,8 @@ import csv
 import pandas as pd
 import pytest
 
-from jaxdx.data import Entry, Overrides, find, write_csv
+from jaxdx.data import Entry, Overrides, find
+from jaxdx.data.cells import write_csv
 from jaxdx.errors import InputWarning
 
 FORMS = {

@@ -6,7 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from jaxdx.data import Entry, Overrides, find, inspect, read, write_csv
+from jaxdx.data import Entry, Overrides, find, inspect, read
+from jaxdx.data.cells import write_csv
 from jaxdx.errors import InputError
 
 ROUNDS = int(os.environ.get("JAXDX_FUZZ_ROUNDS", 300))
