@@ -7,6 +7,7 @@ python runs/diagnose_rigs.py timing
 """
 
 import re
+import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -125,4 +126,4 @@ def timing(*, repeats: int = 5) -> None:
 
 
 if __name__ == "__main__":
-    app()
+    app(sys.argv[1:])

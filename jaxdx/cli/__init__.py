@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
         warnings.showwarning = lambda message, *_: complain("warning", message)
         try:
-            return app(arguments) or 0
+            return app(sys.argv[1:] if arguments is None else arguments) or 0
         except InputError as error:
             complain("error", error)
         except BrokenPipeError:

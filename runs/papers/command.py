@@ -74,7 +74,7 @@ def launch(script: Callable[..., None]) -> None:
     """Run `script` with the arguments of the command line, and exit."""
     app = App(name=f"python {sys.argv[0]}", help_format="plaintext", version_flags=(), default_command=script)
     try:
-        app()
+        app(sys.argv[1:])
     except (InputError, OSError) as error:
         complain("error", error)
         sys.exit(1)

@@ -44,7 +44,7 @@ def test_the_verdict_comes_first_and_nothing_is_fetched(page_of, make_training_r
     assert "normal 2 12000 unknown 5.00 6.00" in page.text
     assert "0.wav normal outer 90.0% steady" in page.text
     assert page.source.count('class="wrong"') == 1
-    assert "learning rate 0.003 ramp 0.3, 0.6" in page.text
+    assert "learning rate 0.003 mu rises between these shares of the run 0.3, 0.6" in page.text
     assert len(page.pictures) == len(re.findall("src=|href=|url\\(|@import", page.source)) == 5
 
 
