@@ -1,4 +1,4 @@
-"""Making a pure function as fast in a plain call as under the caller's `jit`."""
+"""How jaxdx has its functions compiled."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -12,6 +12,11 @@ from jaxdx.errors import check_positive
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+# Compiler options for a program whose FFTs run side by side, within it or from several threads. In jax 0.11.2
+# each FFT on the CPU waits for helpers from the pool that it runs on, so enough of them wait for ever.
+# Jax 0.10 guards against that itself, and diagnoses faster with the helpers.
+SERIAL_FFTS = {"xla_cpu_multi_thread_eigen": jax.__version_info__ < (0, 11)}
 
 
 def compiled(
@@ -27,10 +32,8 @@ def compiled(
     """
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        jitted, signature = (
-            jax.jit(function, static_argnames=static, inline=True),
-            inspect.signature(function),
-        )
+        jitted = jax.jit(function, static_argnames=static, inline=True)
+        signature = inspect.signature(function)
 
         def convert(name: str, value: Any) -> Any:
             if value is None or isinstance(value, int | float):

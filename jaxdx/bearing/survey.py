@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxdx.compiling import SERIAL_FFTS
 from jaxdx.decomposition import vmd
 from jaxdx.signal.spectra import hann, phase_only
 
@@ -135,7 +136,7 @@ def _mode_centres(x: Float[Array, " n"]) -> Float[Array, " modes"]:
     return vmd(jnp.diff(x, prepend=x[:1]), _MODES, _MODE_ALPHA, tol=1e-4, max_iter=100).center_freqs
 
 
-@partial(jax.jit, static_argnames="bins")
+@partial(jax.jit, static_argnames="bins", compiler_options=SERIAL_FFTS)
 def _survey_block(block: Float[Array, " n"], length: Array, centres: Array, bins: int) -> tuple[Array, ...]:
     """One block, of which the first `length` samples are signal and the rest zeros."""
     size = len(block)

@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
 from numpy.lib.format import open_memmap
 
+from jaxdx.compiling import SERIAL_FFTS
 from jaxdx.decomposition.batching import VMDResult, chunk_size
 from jaxdx.decomposition.core import run_plan
 from jaxdx.decomposition.options import Settings, Solver, Start, per_window, prepare, signal_dtype
@@ -26,9 +27,9 @@ from jaxdx.host import physical_memory, usable_cores
 Progress = Callable[[int, int], Any]
 Fill = Callable[[list[np.ndarray]], None]
 
-# Only a top-level program can take compiler options. This one widens vectors where the CPU can, and leaves
+# Only a top-level program can take compiler options. The first widens vectors where the CPU can, and leaves
 # the arithmetic as it is.
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, **SERIAL_FFTS}
 _MOST_TRANSFERRED = 2**26  # values in an accelerator's block
 
 

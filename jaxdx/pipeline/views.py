@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxdx.compiling import SERIAL_FFTS
 from jaxdx.decomposition import vmd
 from jaxdx.signal import envelope, sliding_windows, z_score
 from jaxdx.signal.spectra import hann
@@ -36,7 +37,7 @@ def view_edges(num_modes: int) -> tuple[int, int]:
     return spectrum, spectrum + rhythm
 
 
-@partial(jax.jit, static_argnames="num_modes")
+@partial(jax.jit, static_argnames="num_modes", compiler_options=SERIAL_FFTS)
 def views(
     windows: Float[Array, "batch n"], revolutions: Array, order_scale: Array, num_modes: int
 ) -> Float[Array, "batch rows bins"]:

@@ -72,5 +72,11 @@ def hosts(port, index):
     np.testing.assert_allclose(uneven, expected[:7], atol=1e-4)
 
 
+def threads():
+    x = np.random.default_rng(0).normal(size=(2048, 2048)).astype(np.float32)
+    for _ in range(20):
+        assert (vmd_dataset(x, max_iter=1, solver="admm").num_iter == 1).all()
+
+
 if __name__ == "__main__":
-    {"long": long, "devices": devices, "hosts": hosts}[sys.argv[1]](*sys.argv[2:])
+    {"long": long, "devices": devices, "hosts": hosts, "threads": threads}[sys.argv[1]](*sys.argv[2:])
