@@ -51,7 +51,8 @@ def numerical_tests_pass(signals: Path) -> bool:
     root = Path(__file__).resolve().parents[1]
     folders = [f"tests/{name}" for name in ("decomposition", "losses", "models", "training", "devices")]
     command = [sys.executable, "-m", "pytest", "-q", "-n", str(min(usable_cores(), 8)), *folders]
-    command += ["--ignore", "tests/decomposition/test_vmd_peers.py"]
+    # These need other people's packages, or are about the host.
+    command += [f"--ignore=tests/decomposition/test_vmd_{name}.py" for name in ("peers", "scale")]
     env = os.environ | {"JAXDX_SIGNALS": str(signals.resolve())}
     return subprocess.run(command, cwd=root, env=env, check=False).returncode == 0
 
@@ -80,17 +81,8 @@ def vmd_table(signals: Signals, sizes: Sizes, peers: ModuleType | None) -> str:
         for name, timing in timings.items():
             ours = timing.warm / len(x)
             speed = [f"{1 / ours:,.0f}", *beside(ours, theirs), f"{passes:.0f}"]
-            lines.append(
-                [
-                    name,
-                    n,
-                    modes,
-                    *speed,
-                    f"{ours / least:.1f}",
-                    f"{ours / swept:.1f}",
-                    f"{timing.compiling:.1f}",
-                ]
-            )
+            gaps = [f"{value:.1f}" for value in (ours / least, ours / swept, timing.compiling)]
+            lines.append([name, n, modes, *speed, *gaps])
     header = ["VMD", "n", "K", "Windows/s", "PyTorch", "Ratio", "Passes"]
     header += ["Time / input and output", "Time / sweeps through memory", "Compiles, s"]
     return f"Memory moves {rate / 1e9:,.0f} GB/s.\n\n{markdown(header, lines)}"
@@ -101,23 +93,15 @@ def training_table(signals: Signals, sizes: Sizes, peers: ModuleType | None) -> 
     source, target = draw(list(signals.values()), 2 * count, 2048, "float32").reshape(2, count, 1, -1)
     labels = np.arange(count) % CLASSES  # the time does not depend on what they mean
     compiled = jax.default_backend() != "cpu"
-    theirs = peers and peers.step_seconds(source[:batch], labels[:batch], target[:batch], compiled) / (
-        2 * batch
-    )
+    step = peers and peers.step_seconds(source[:batch], labels[:batch], target[:batch], compiled)
+    theirs = step and step / (2 * batch)
     key, recipe, lines = jax.random.key(0), Recipe(epochs=sizes.epochs, batch_size=batch), []
     for repeats, keys in ((1, key), (sizes.repeats, jax.random.split(key, sizes.repeats))):
         epoch = epoch_seconds(partial(fit, keys, DACNN(CLASSES), recipe, source, labels, target))
         ours = epoch.warm / (2 * count * repeats)
         whole = f"{PAPER_EPOCHS * epoch.warm:.1f}"
         lines.append([repeats, f"{1 / ours:,.0f}", *beside(ours, theirs), whole, f"{epoch.compiling:.1f}"])
-    header = [
-        "VMD-DACNN, repeats",
-        "Windows/s",
-        "PyTorch",
-        "Ratio",
-        f"{PAPER_EPOCHS} epochs, s",
-        "Compiles, s",
-    ]
+    header = ["VMD-DACNN, repeats", "Windows/s", "PyTorch", "Ratio", "100 epochs, s", "Compiles, s"]
     return markdown(header, lines)
 
 

@@ -70,13 +70,8 @@ def _in_files(layouts: list, need: int, fill: Fill, folder: Path) -> VMDResult:
     check_folder(folder, need)
     # Half-filled files would open like whole ones, with zeros for the windows not reached.
     with ExitStack() as files:
-        scratches = [files.enter_context(atomic_write(path)) for path in paths]
-        fill(
-            [
-                open_memmap(path, "w+", kind, shape)
-                for path, (shape, kind) in zip(scratches, layouts, strict=True)
-            ]
-        )
+        scratches = zip((files.enter_context(atomic_write(path)) for path in paths), layouts, strict=True)
+        fill([open_memmap(scratch, "w+", dtype, shape) for scratch, (shape, dtype) in scratches])
     return VMDResult._make(open_memmap(path, "r+") for path in paths)
 
 

@@ -108,13 +108,11 @@ def fit_models(
             progress=partial(progress, stage) if progress else None,
             checkpoint=checkpoints and Path(checkpoints) / f"{stage.lower()}.safetensors",
         )
-        return [
-            (
-                replace(model, variables=on_one_device(state.variables), settings=settings | {"seed": seed}),
-                epochs,
-            )
-            for seed, (state, epochs) in zip(seeds, fitted.repeats(), strict=True)
-        ]
+        results = []
+        for seed, (state, history) in zip(seeds, fitted.repeats(), strict=True):
+            variables = on_one_device(state.variables)
+            results.append((replace(model, variables=variables, settings=settings | {"seed": seed}), history))
+        return results
 
     rows = _balanced(labels)
     inputs, labels = inputs[rows], labels[rows]

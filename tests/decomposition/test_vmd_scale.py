@@ -65,6 +65,12 @@ def test_memory_map_to_memory_map(tones, tmp_path, capsys):
         vmd_dataset(x, 3, out=tmp_path / "out")
 
 
+@pytest.mark.parametrize("shape", [(256,), (0, 256)])
+def test_one_window_or_none_can_go_to_files(tones, tmp_path, shape):
+    stored, expected = vmd_dataset(tones(*shape), 3, out=tmp_path), vmd_dataset(tones(*shape), 3)
+    jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), stored, expected)
+
+
 def test_an_interrupted_data_set_leaves_no_files(tones, tmp_path):
     def interrupt(done, total):
         raise KeyboardInterrupt

@@ -11,6 +11,12 @@ from jaxdx.models.conv_block import ConvBlock
 KEY = jax.random.key(0)
 
 
+@pytest.fixture(autouse=True)
+def no_tf32():
+    with jax.default_matmul_precision("highest"):
+        yield
+
+
 def stock_block(params, x, stats=None):
     """The same layer from Flax's own parts."""
     taps, _, filters = params["kernel"].shape
