@@ -72,9 +72,9 @@ def lower_views() -> jax.stages.Lowered:
 
 def lower_judge() -> jax.stages.Lowered:
     weights = shipped_weights()
-    bands, combs, machine = (weights["scales"][name].shape[-1] for name in Readings._fields)
+    bands, combs, machine = (weights[f"scales/{name}"].shape[-1] for name in Readings._fields)
     readings = Readings(floats(len(SUSPECTS), BANDS, bands), floats(len(SUSPECTS), combs), floats(machine))
-    return logits_of.lower(h100.on_card(weights), readings)
+    return jax.jit(logits_of).lower(h100.on_card(weights), readings)
 
 
 def lower_epoch(name: str, *window: int) -> jax.stages.Lowered:

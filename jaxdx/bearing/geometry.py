@@ -2,9 +2,8 @@
 
 import math
 import re
+from importlib import import_module
 from typing import Any, NamedTuple
-
-import jax.numpy as jnp
 
 from jaxdx.bearing.catalogue import BEARINGS, Geometry
 from jaxdx.errors import InputError
@@ -57,7 +56,8 @@ def fault_orders(geometry: Geometry) -> FaultOrders:
             f"{geometry} is no bearing: it needs elements smaller than the pitch diameter "
             "and a contact angle of 0 to 90 degrees"
         )
-    ratio = element / pitch * (math.cos if plain else jnp.cos)(angle * (math.pi / 180))
+    xp = math if plain else import_module("jax.numpy")  # diagnosis does without JAX
+    ratio = element / pitch * xp.cos(angle * (math.pi / 180))
     return FaultOrders(
         bpfo=count * (1 - ratio) / 2,
         bpfi=count * (1 + ratio) / 2,

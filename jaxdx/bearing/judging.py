@@ -6,6 +6,7 @@ from jaxdx.bearing.calibration import CALIBRATION, Calibration
 from jaxdx.bearing.combs import SUSPECTS, find_combs, over_orders
 from jaxdx.bearing.evidence import Evidence, band_spectrum, evidence_for
 from jaxdx.bearing.geometry import FAULTS, FaultOrders, impact_orders
+from jaxdx.bearing.network import logits_of, shipped_weights
 from jaxdx.bearing.readings import read
 from jaxdx.bearing.speed import NAMEPLATE_TOLERANCE, speed_of
 from jaxdx.bearing.surveying import Survey
@@ -84,12 +85,10 @@ def obstacle(seconds: float, fs: float, rpm: float, orders: FaultOrders | None) 
 def _at_speed(
     found: Survey, rpm: float, confirmed: bool, orders: FaultOrders | None, calibration: Calibration
 ) -> Verdict:
-    from jaxdx.bearing.network import logits_of, shipped_weights  # imports Flax
-
     spectra = over_orders(found, rpm)
     combs = find_combs(spectra, orders, confirmed)
     readings, lines = read(spectra, combs, confirmed)
-    states, each = map(np.asarray, logits_of(shipped_weights(), readings))
+    states, each = logits_of(shipped_weights(), readings)
     *named, stopped, other, faint = calibration.probabilities(states).tolist()
     probabilities = dict(zip(FAULTS, named, strict=True)) | {"unknown": stopped + other + faint}
     present = dict(zip(FAULTS[1:], calibration.presence(each).tolist(), strict=True))

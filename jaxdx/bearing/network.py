@@ -1,15 +1,15 @@
-"""The judge's network. `runs/train_judge.py` makes its weights."""
+"""The judge's network, for NumPy's arrays and JAX's alike. `runs/train_judge.py` makes its weights.
 
+It is so small that the host answers sooner than JAX could be imported.
+"""
+
+import itertools
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import flax.linen as nn
-import jax
-import jax.numpy as jnp
 import numpy as np
-from flax.traverse_util import unflatten_dict
-from jaxtyping import Array
 from safetensors.numpy import load_file
 
 from jaxdx.bearing.geometry import FAULTS
@@ -19,56 +19,58 @@ WEIGHTS = Path(__file__).with_name("judge.safetensors")
 # "other" is a strong rhythm or impacts that are not this bearing's, and "faint" a defect whose lines are no
 # deeper than those of some sound bearings.
 STATES = (*FAULTS, "stopped", "other", "faint")
+WIDTH = 48
+Weights = dict[str, Any]
 
 
-class Judge(nn.Module):
+def network(dense: Callable[[Any, int], Any], readings: Readings) -> tuple[Any, Any, Any]:
     """One scorer reads every suspect's bands, and a head weighs the suspects against each other.
 
-    It returns the logits of `STATES`, for each fault the logit that it is there, alone or not, and the
-    features behind both.
+    Each call of `dense(x, width)` is the next layer. The result is the logits of `STATES`, for each fault the
+    logit that it is there, alone or not, and the features behind both.
     """
+    bands, combs, machine = readings
+    xp = bands.__array_namespace__()
 
-    width: int = 48
+    def layer(x: Any, times: int = 1) -> Any:
+        return xp.maximum(dense(x, times * WIDTH), 0)
 
-    @nn.compact
-    def __call__(self, readings: Readings) -> tuple[Array, Array, Array]:
-        def layer(x: Array, times: int = 1) -> Array:
-            return nn.relu(nn.Dense(times * self.width)(x))
-
-        bands, combs, machine = map(jnp.asarray, readings)
-        context = layer(jnp.concatenate([combs, jnp.repeat(machine[..., None, :], combs.shape[-2], -2)], -1))
-        rows = layer(nn.relu(nn.Dense(self.width)(bands) + nn.Dense(self.width)(context)[..., None, :]))
-        suspects = layer(jnp.concatenate([rows.mean(axis=-2), rows.max(axis=-2), context], axis=-1))
-        joint = jnp.concatenate([suspects.reshape(*machine.shape[:-1], -1), machine], axis=-1)
-        features = layer(layer(joint, 2), 2)
-        logits = nn.Dense(len(STATES) + len(FAULTS) - 1)(features)
-        return logits[..., : len(STATES)], logits[..., len(STATES) :], features
+    context = layer(xp.concatenate([combs, xp.repeat(machine[..., None, :], combs.shape[-2], -2)], -1))
+    rows = layer(xp.maximum(dense(bands, WIDTH) + dense(context, WIDTH)[..., None, :], 0))
+    suspects = layer(xp.concatenate([rows.mean(axis=-2), rows.max(axis=-2), context], axis=-1))
+    joint = xp.concatenate([suspects.reshape(*machine.shape[:-1], -1), machine], axis=-1)
+    features = layer(layer(joint, 2), 2)
+    logits = dense(features, len(STATES) + len(FAULTS) - 1)
+    return logits[..., : len(STATES)], logits[..., len(STATES) :], features
 
 
 @cache
-def shipped_weights() -> dict[str, Any]:
-    return jax.device_put(read_weights(WEIGHTS))
+def shipped_weights() -> Weights:
+    return read_weights(WEIGHTS)
 
 
-def read_weights(path: Path) -> dict[str, Any]:
-    """`scales` has the mean and spread of each reading, and `params` those of several networks, stacked."""
-    return unflatten_dict({name: each.astype(np.float32) for name, each in load_file(path).items()}, sep="/")
+def read_weights(path: Path) -> Weights:
+    """`scales/` has the mean and spread of each reading, and `params/` those of several networks, stacked."""
+    return {name: each.astype(np.float32) for name, each in load_file(path).items()}
 
 
-@jax.jit
-def logits_of(weights: dict[str, Any], readings: Readings) -> tuple[Array, Array]:
+def logits_of(weights: Weights, readings: Readings) -> tuple[Any, Any]:
     """The mean logits of the networks, for readings with any leading axes."""
-    scaled = standard(readings, weights["scales"])
-    # Or a verdict near a threshold would depend on the device.
-    with jax.default_matmul_precision("highest"):
-        outputs: Any = jax.vmap(lambda params: Judge().apply({"params": params}, scaled))(weights["params"])
-    states, present, _ = outputs
+    count, layers = len(weights["params/Dense_0/bias"]), itertools.count()
+
+    def dense(x: Any, width: int) -> Any:
+        name = f"params/Dense_{next(layers)}"
+        rows = x.reshape(count, -1, x.shape[-1]) @ weights[f"{name}/kernel"]
+        return (rows + weights[f"{name}/bias"][:, None]).reshape(*x.shape[:-1], width)
+
+    scaled = standard(readings, {name: weights[f"scales/{name}"] for name in Readings._fields})
+    states, present, _ = network(dense, Readings(*(part[None].repeat(count, 0) for part in scaled)))
     return states.mean(axis=0), present.mean(axis=0)
 
 
 def standard(readings: Readings, scales: dict[str, Any]) -> Readings:
     parts = []
     for name, part in readings._asdict().items():
-        mean, spread = (jnp.broadcast_to(row, part.shape) for row in scales[name])
+        mean, spread = scales[name].reshape(2, *[1] * (part.ndim - 1), -1)
         parts.append((part - mean) / spread)
     return Readings(*parts)

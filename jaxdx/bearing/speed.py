@@ -1,17 +1,11 @@
 """The true shaft speed, from a nominal one or a range, and the shaft's harmonics in the signal."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float
 
 from jaxdx.bearing.surveying import Survey
-from jaxdx.compiling import compiled
-from jaxdx.signal.envelopes import squared_envelope_spectrum
-from jaxdx.signal.spectra import amplitude_spectrum, prewhiten
 from jaxdx.signal.tracking import on_mains
-from jaxdx.signal.windows import unit_peak
 
 NAMEPLATE_TOLERANCE = 0.1
 _HARMONICS = 8
@@ -21,40 +15,10 @@ _NEAR = 0.02
 _LEAD = 1.3
 
 
-class Speed(NamedTuple):
-    """`rpm` is the nominal speed wherever `found` is false."""
-
-    rpm: Float[Array, "*batch"]
-    found: Bool[Array, "*batch"]
-
-
-@compiled(positive=["fs", "rpm", "tolerance"])
-def refine_speed(x: ArrayLike, fs: ArrayLike, rpm: ArrayLike, tolerance: float = 0.1) -> Speed:
-    """The steady speed within `tolerance` (a share) of `rpm` that best explains the lines in `x` (..., n).
-
-    It seeks the first eight shaft harmonics in the spectrum and in the envelope spectrum, and ignores mains
-    lines. `rpm` is one number or one per signal. The default tolerance covers a nameplate speed under any
-    load. Give it 20 revolutions or more.
-
-    Example:
-        >>> x = simulate(jax.random.key(0), "outer", rpm=1500, fs=12_000, seconds=4, shaft=1)
-        >>> round(float(refine_speed(x, 12_000, 1450).rpm))
-        1500
-    """
-    x = unit_peak(x)
-    spectra = amplitude_spectrum(x, fs), squared_envelope_spectrum(prewhiten(x), fs)
-    power = jnp.stack([spectrum.values**2 for spectrum in spectra], axis=-2)
-    step = jnp.asarray(fs, x.dtype) / x.shape[-1]
-    search = jnp.vectorize(
-        lambda p, r: _near_nominal(jnp, p, step, step, 1.0, r, tolerance), signature="(s,m),()->(),()"
-    )
-    return Speed(*search(power, jnp.broadcast_to(jnp.asarray(rpm, x.dtype), x.shape[:-1])))
-
-
 def speed_of(found: Survey, tolerance: float = NAMEPLATE_TOLERANCE) -> tuple[float, bool]:
     """`refine_speed` for a survey: the speed in rpm, and whether the signal confirms it."""
     power = _shaft_spectra(found, found.rpm * (1 + tolerance))
-    rpm, confirmed = _near_nominal(
+    rpm, confirmed = near_nominal(
         np, power, found.step, found.resolution, found.averages, found.rpm, tolerance
     )
     return float(rpm), bool(confirmed)
@@ -80,9 +44,7 @@ def _shaft_spectra(found: Survey, highest_rpm: float) -> np.ndarray:
     return np.stack([found.vibration[:bins], found.power[widest, :bins].mean(axis=0)])
 
 
-def _near_nominal(
-    xp: Any, power: Any, step: Any, resolution: Any, averages: Any, rpm: Any, reach: Any
-) -> Any:
+def near_nominal(xp: Any, power: Any, step: Any, resolution: Any, averages: Any, rpm: Any, reach: Any) -> Any:
     """The speed and whether it was found. `xp` is NumPy or jax.numpy."""
     change = reach * xp.linspace(-1, 1, 801, dtype=power.dtype)
     score, anchored, rival = _scores(xp, power, step, resolution, averages, rpm / 60 * (1 + change))

@@ -131,7 +131,7 @@ class Recording(Facts):
 
 @lru_cache(maxsize=256)
 def _orders(bearing: str | None, orders: tuple[Any, ...], geometry: tuple[Any, ...]) -> "FaultOrders | None":
-    from jaxdx.bearing import Geometry, fault_orders, orders_of  # imports JAX
+    from jaxdx.bearing import Geometry, fault_orders, orders_of
 
     if not any(geometry):
         return orders_of(bearing, *orders)

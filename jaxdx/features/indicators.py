@@ -11,7 +11,7 @@ from jaxdx.data import Recording
 from jaxdx.errors import InputError
 from jaxdx.features.view_features import orders_in
 from jaxdx.signal import Spectrum
-from jaxdx.signal.levels import in_bands
+from jaxdx.signal.power import in_bands
 
 # What these compute is part of the model format.
 LEVEL_EDGES = np.linspace(0, 0.45, 17)  # in cycles per sample, below the edge of anti-aliasing filters

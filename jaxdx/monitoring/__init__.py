@@ -1,6 +1,5 @@
 """Watching machines over time: levels, baselines, statuses and the stored history."""
 
-from jaxdx.monitoring.levels import levels_of
-from jaxdx.monitoring.point import Point, Reading
+import lazy_loader
 
-__all__ = ["Point", "Reading", "levels_of"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

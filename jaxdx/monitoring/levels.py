@@ -10,8 +10,7 @@ import numpy as np
 import scipy.fft
 
 from jaxdx.bearing.geometry import FaultOrders, impact_orders
-from jaxdx.decomposition import vmd
-from jaxdx.signal import Spectrum, levels
+from jaxdx.signal.power import UNITS, Spectrum, as_velocity, at_combs, at_lines, in_bands, in_modes, iso_zone
 
 PARTS = ("inner", "outer", "ball", "cage")
 BANDS = 7
@@ -59,7 +58,7 @@ def levels_of(
     blocks = standard_blocks(x, max(4 * fs, 64 * fs * 60 / rpm if rpm else 0), whole)
     power = mean_power(blocks, fs, whole.rms)
     velocity = known(velocity_of(power, unit))
-    shaft = levels.at_lines(power, np.array([1, 2]) * (rpm or math.nan) / 60)
+    shaft = at_lines(power, np.array([1, 2]) * (rpm or math.nan) / 60)
     edges = band_edges(fs)
     return {
         "unit": unit,
@@ -68,13 +67,13 @@ def levels_of(
         "crest_factor": whole.crest_factor,
         "kurtosis": whole.kurtosis,
         "velocity_rms": velocity,
-        "zone": levels.iso_zone(velocity, machine_group) if machine_group and velocity is not None else None,
+        "zone": iso_zone(velocity, machine_group) if machine_group and velocity is not None else None,
         "shaft_1x": known(shaft[0]),
         "shaft_2x": known(shaft[1]),
         "envelope": _envelope(blocks, fs, whole.rms, impact_rates(orders) * (rpm or math.nan) / 60),
         "bands": [
             {"low": float(low), "high": float(high), "rms": float(level)}
-            for low, high, level in zip(edges[:-1], edges[1:], levels.in_bands(power, edges), strict=True)
+            for low, high, level in zip(edges[:-1], edges[1:], in_bands(power, edges), strict=True)
         ],
         "modes": _modes(blocks, power, fs) if modes and whole.rms and len(x) >= _MODE_SAMPLES // 4 else [],
     }
@@ -139,16 +138,16 @@ def impact_rates(orders: FaultOrders | None) -> np.ndarray:
 
 
 def unit_named(unit: str | None) -> str | None:
-    """The spelling of `jaxdx.signal.levels.UNITS` for one such as "m/s²" or "G"; any other stays as it is."""
+    """The spelling of `UNITS` for one such as "m/s²" or "G"; any other stays as it is."""
     plain = re.sub(r"[\s()\[\]]|\*\*|\^", "", unicodedata.normalize("NFKC", unit or "")).casefold()
     plain = re.sub(r"(/s/s|\.?s-2)$", "/s2", plain.replace("sec", "s").replace("\u03bc", "u"))
     plain = _UNIT_ALIASES.get(plain, plain.replace("s2", "s^2"))
-    return plain if plain in levels.UNITS else unit
+    return plain if plain in UNITS else unit
 
 
 def velocity_of(power: Spectrum, unit: str | None) -> float:
     unit = unit_named(unit)
-    return float(levels.as_velocity(power, unit)) if unit in levels.UNITS else math.nan
+    return float(as_velocity(power, unit)) if unit in UNITS else math.nan
 
 
 def known(value: float) -> float | None:
@@ -163,14 +162,16 @@ def _envelope(blocks: np.ndarray, fs: float, scale: float, hz: np.ndarray) -> di
     lines[:, : math.ceil(n / 16)] = 0
     envelope = 2 * np.abs(scipy.fft.ifft(lines, n))
     power = mean_power(envelope - envelope.mean(axis=-1, keepdims=True), fs, scale)
-    return dict(zip(PARTS, map(known, levels.at_combs(power, hz)), strict=True))
+    return dict(zip(PARTS, map(known, at_combs(power, hz)), strict=True))
 
 
 def _modes(blocks: np.ndarray, power: Spectrum, fs: float) -> list[dict[str, float]]:
+    from jaxdx.decomposition import vmd  # the other levels do without JAX
+
     # One window of one size, so that VMD compiles once whatever the length.
     window = np.resize(blocks[len(blocks) // 2], _MODE_SAMPLES)
     centres = np.sort(vmd(window, _MODES, _MODE_ALPHA, tol=1e-4, max_iter=100).center_freqs)
-    found = levels.in_modes(power._replace(freqs=power.freqs / fs), centres, _MODE_ALPHA)
+    found = in_modes(power._replace(freqs=power.freqs / fs), centres, _MODE_ALPHA)
     return [
         {"frequency": float(centre * fs), "rms": float(level)}
         for centre, level in zip(centres, found, strict=True)

@@ -20,7 +20,7 @@ from jaxdx.monitoring.levels import (
     velocity_of,
 )
 from jaxdx.monitoring.rhythms import COMB_SHAPE, WATERFALL_BINS, noise_near, rhythms_of
-from jaxdx.signal.levels import at_lines, in_bands
+from jaxdx.signal.power import at_lines, in_bands
 
 FEWEST_SAMPLES = 256
 COMB_STEP, COMB_LEAST = 0.25, -4.0  # scores are kept in one byte each

@@ -4,7 +4,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Complex, Float
 
 from jaxdx.compiling import compiled
-from jaxdx.signal.spectra import Spectrum, amplitude_spectrum, band_pass
+from jaxdx.signal.power import Spectrum
+from jaxdx.signal.spectra import amplitude_spectrum, band_pass
 from jaxdx.signal.windows import as_signal, remove_mean
 
 

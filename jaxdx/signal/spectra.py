@@ -1,20 +1,14 @@
 """Amplitude spectra, band selection and pre-whitening."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Complex, Float
 
 from jaxdx.compiling import compiled
 from jaxdx.errors import InputError, check_positive
+from jaxdx.signal.power import Spectrum
 from jaxdx.signal.windows import as_signal, remove_mean, sliding_windows, unit_peak
-
-
-class Spectrum(NamedTuple):
-    """`values` (..., bins) over `freqs` (bins,), in Hz unless the function says orders."""
-
-    freqs: Float[Array, " bins"]
-    values: Float[Array, "*batch bins"]
 
 
 def along_time(row: Array, like: Array) -> Array:

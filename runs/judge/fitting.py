@@ -1,11 +1,12 @@
 """Training one network on the lessons."""
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
-from jaxdx.bearing.network import STATES, Judge, standard
+from jaxdx.bearing.network import STATES, network, standard
 from jaxdx.bearing.readings import Readings
 from jaxdx.losses import coral, mmd
 
@@ -14,6 +15,12 @@ BATCH = 128
 INPUT_NOISE = 0.3
 # How much more often a state is simulated than it is met, as a logarithm. The judge is not to learn that.
 OVERDRAWN = {"cage": 1.2, "other": 0.4, "ball": -0.4}
+
+
+class Judge(nn.Module):
+    @nn.compact
+    def __call__(self, readings: Readings):
+        return network(lambda x, width: nn.Dense(width)(x), readings)
 
 
 def scaling(data: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -28,7 +35,7 @@ def fit(
     data: dict, scales: dict, seed: int, epochs: int, real: Readings | None = None, mu: float = 0.0
 ) -> dict:
     """The weights. With `real` readings, `mu` weighs MMD + CORAL between them and the simulated ones."""
-    rng, network, count = np.random.default_rng(seed), Judge(), len(data["state"])
+    rng, judge, count = np.random.default_rng(seed), Judge(), len(data["state"])
     steps = epochs * (count // BATCH)
     schedule = optax.warmup_cosine_decay_schedule(0, 3e-3, steps // 20, steps)
     optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=0.1))
@@ -43,13 +50,13 @@ def fit(
         return standard(Readings(*(parts[name] for name in Readings._fields)), scales)
 
     def loss(params, batch, shake, unlabelled):
-        states, present, features = network.apply(params, jax.tree.map(jnp.add, scaled(batch), shake))
+        states, present, features = judge.apply(params, jax.tree.map(jnp.add, scaled(batch), shake))
         total = optax.softmax_cross_entropy_with_integer_labels(
             states + overdrawn[None], batch["state"]
         ).mean()
         total += 0.5 * optax.sigmoid_binary_cross_entropy(present, batch["present"]).sum(axis=1).mean()
         if unlabelled:
-            others = network.apply(params, scaled(unlabelled))[2]
+            others = judge.apply(params, scaled(unlabelled))[2]
             total += mu * (mmd(features, others) + coral(features, others))
         return total
 
@@ -61,7 +68,7 @@ def fit(
         updates, state = optimizer.update(jax.grad(loss)(params, batch, shake, unlabelled), state, params)
         return optax.apply_updates(params, updates), state
 
-    params = jax.jit(network.init)(jax.random.key(seed), scaled({name: data[name][0] for name in scales}))
+    params = jax.jit(judge.init)(jax.random.key(seed), scaled({name: data[name][0] for name in scales}))
     state, noise = optimizer.init(params), jax.device_put(noise)
     for _ in range(epochs):
         for rows in rng.permutation(count)[: count - count % BATCH].reshape(-1, BATCH):

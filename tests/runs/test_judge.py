@@ -1,13 +1,17 @@
 """The scripts that make and score the judge."""
 
 import diagnose_rigs
+import jax
 import numpy as np
 import train_judge
+from flax.traverse_util import unflatten_dict
 from judge import calibrating, rigs
+from judge.fitting import Judge
 from judge.lessons import lessons
 
 from jaxdx.bearing import FAULTS, Verdict
-from jaxdx.bearing.network import read_weights, shipped_weights
+from jaxdx.bearing.network import logits_of, read_weights, shipped_weights, standard
+from jaxdx.bearing.readings import Readings
 from jaxdx.data import Recording
 from jaxdx.pipeline import diagnose
 
@@ -20,11 +24,21 @@ def test_the_script_writes_weights_of_the_shipped_form(tmp_path, monkeypatch):
     monkeypatch.setattr(train_judge, "RIGS_PER_SHARD", 4)
     monkeypatch.setattr("judge.fitting.BATCH", 8)
     train_judge.main(out=tmp_path / "judge.safetensors", shards=(1, 1, 1), networks=1, epochs=10)
-    made, shipped = read_weights(tmp_path / "judge.safetensors")["params"], shipped_weights()["params"]
+    made, shipped = read_weights(tmp_path / "judge.safetensors"), shipped_weights()
     assert made.keys() == shipped.keys()
-    for name, layer in made.items():
-        assert layer["kernel"].shape[1:] == shipped[name]["kernel"].shape[1:]
-        assert np.isfinite(layer["kernel"]).all()
+    for name, weights in made.items():
+        assert weights.shape[1:] == shipped[name].shape[1:]
+        assert np.isfinite(weights).all()
+
+
+def test_the_host_computes_what_flax_trained():
+    weights, readings = shipped_weights(), Readings(*map(lessons(0, 2).get, Readings._fields))
+    readings = Readings(*(part.astype("float32") for part in readings))
+    nested = unflatten_dict(weights, sep="/")
+    scaled = standard(readings, nested["scales"])
+    each = jax.vmap(lambda params: Judge().apply({"params": params}, scaled))(nested["params"])
+    for ours, theirs in zip(logits_of(weights, readings), each[:2], strict=True):
+        np.testing.assert_allclose(ours, theirs.mean(0), atol=1e-4)
 
 
 def test_calibration_tempers_an_overconfident_judge():

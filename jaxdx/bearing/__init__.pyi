@@ -1,0 +1,17 @@
+from .catalogue import BEARINGS as BEARINGS
+from .catalogue import Geometry as Geometry
+from .channel import diagnose_signal as diagnose_signal
+from .evidence import Evidence as Evidence
+from .geometry import FAULTS as FAULTS
+from .geometry import FaultOrders as FaultOrders
+from .geometry import fault_orders as fault_orders
+from .geometry import orders_of as orders_of
+from .judging import judge as judge
+from .refining import Speed as Speed
+from .refining import refine_speed as refine_speed
+from .simulator import paper_outer_race_signal as paper_outer_race_signal
+from .simulator import simulate as simulate
+from .surveying import Survey as Survey
+from .surveying import pool as pool
+from .surveying import survey as survey
+from .verdict import Verdict as Verdict
