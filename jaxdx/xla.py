@@ -19,8 +19,7 @@ _config: Any = jax.config  # its options are not declared
 
 # For a program whose FFTs run side by side, within it or from several threads. In jax 0.11.2 each FFT on
 # the CPU waits for helpers from the pool that it runs on, so enough of them wait for ever.
-# Jax 0.10 guards against that itself, and diagnoses faster with the helpers.
-SERIAL_FFTS = {"xla_cpu_multi_thread_eigen": jax.__version_info__ < (0, 11)}
+SERIAL_FFTS = {"xla_cpu_multi_thread_eigen": False}
 # Widens vectors where the CPU can, and leaves the arithmetic as it is.
 WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 # For a program that runs once, where optimising would take far longer than that.

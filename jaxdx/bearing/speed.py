@@ -83,7 +83,7 @@ def _scores(xp: Any, power: Any, step: Any, resolution: Any, averages: Any, hz: 
     below = xp.minimum((wanted / step).astype(int), len(bins) - 2)
     lines = xp.maximum(
         *(
-            size[:, i] * xp.exp(-0.5 * ((at[:, i] - wanted[None]) / width[None]) ** 2)
+            size.take(i, 1) * xp.exp(-0.5 * ((at.take(i, 1) - wanted[None]) / width[None]) ** 2)
             for i in (below, below + 1)
         )
     )

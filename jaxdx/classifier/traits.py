@@ -65,8 +65,9 @@ def traits_of(signal: np.ndarray, per_revolution: float) -> Traits:
 
 
 def _roughness(signal: np.ndarray) -> np.ndarray:
-    signal = np.pad(signal, ((0, 0), (0, max(FRAME - signal.shape[-1], 0))))
-    frames = sliding_window_view(signal, FRAME, axis=-1)[:, ::FRAME] * _taper(FRAME, 0.5)
+    if (n := signal.shape[-1]) < FRAME:
+        signal = np.pad(signal, ((0, 0), (0, FRAME - n)))
+    frames = signal[:, : max(n - n % FRAME, FRAME)].reshape(len(signal), -1, FRAME) * _taper(FRAME, 0.5)
     power = np.abs(scipy.fft.rfft(frames)[..., 1 : round(TOP * FRAME / 2)]) ** 2
     power += 1e-5 * power.mean((1, 2), keepdims=True) + 1e-20
     return _means(np.log10(power.mean(1)) - np.log10(power).mean(1), 14)
@@ -90,13 +91,15 @@ def smoothed(rows: np.ndarray, width: float) -> np.ndarray:
     """Along the last axis, by a Gaussian with this standard deviation."""
     reach = int(3 * width)
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
-    padded = np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(reach, reach)], "edge")
-    return sliding_window_view(padded, len(kernel), axis=-1) @ (kernel / kernel.sum())
+    around = np.arange(rows.shape[-1])[:, None] + np.arange(-reach, reach + 1)
+    return rows.take(around, -1, mode="clip") @ (kernel / kernel.sum())
 
 
 def _taper(n: int, share: float) -> np.ndarray:
-    edge = np.minimum(np.arange(n, dtype=np.float32), np.arange(n, dtype=np.float32)[::-1]) + 0.5
-    return np.sin(np.float32(np.pi / 2) * np.minimum(edge / (share * n), 1)) ** 2
+    slope = np.arange(0.5, min(share * n, n / 2), dtype=np.float32) / np.float32(share * n)
+    taper, slope = np.ones(n, np.float32), np.sin(np.float32(np.pi / 2) * slope) ** 2
+    taper[: len(slope)], taper[n - len(slope) :] = slope, slope[::-1]
+    return taper
 
 
 def _means(rows: np.ndarray, count: int) -> np.ndarray:

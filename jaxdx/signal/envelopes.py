@@ -1,11 +1,12 @@
 """The analytic signal, the envelope and their spectra."""
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Complex, Float
 
 from jaxdx.compiling import compiled
 from jaxdx.signal.power import Spectrum
-from jaxdx.signal.spectra import amplitude_spectrum, band_pass
+from jaxdx.signal.spectra import along_time, amplitude_spectrum, band_pass
 from jaxdx.signal.windows import as_signal, remove_mean
 
 
@@ -13,9 +14,15 @@ from jaxdx.signal.windows import as_signal, remove_mean
 def analytic_signal(x: ArrayLike) -> Complex[Array, "*batch n"]:
     """`x` plus i times its Hilbert transform, as `scipy.signal.hilbert` gives it. (..., n) -> (..., n)."""
     x = as_signal(x)
-    n = x.shape[-1]
-    spectrum = jnp.fft.rfft(x).at[..., 1 : (n + 1) // 2].multiply(2)
-    return jnp.fft.ifft(spectrum, n)
+    return jax.lax.complex(x, quadrature(jnp.fft.rfft(x), x.shape[-1]))
+
+
+def quadrature(spectrum: Complex[Array, "*batch bins"], n: int) -> Float[Array, "*batch n"]:
+    """The Hilbert transform of the `n` samples that have this real FFT."""
+    # The first bin and Nyquist's have none. Left imaginary, they would be undefined for cuFFT.
+    index = along_time(jnp.arange(spectrum.shape[-1]), spectrum)
+    turned = jax.lax.complex(spectrum.imag, jnp.where((index > 0) & (2 * index < n), -spectrum.real, 0))
+    return jnp.fft.irfft(turned, n)
 
 
 @compiled()

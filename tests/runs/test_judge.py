@@ -35,7 +35,7 @@ def test_the_host_computes_what_flax_trained():
     weights, readings = shipped_weights(), Readings(*map(lessons(0, 2).get, Readings._fields))
     readings = Readings(*(part.astype("float32") for part in readings))
     nested = unflatten_dict(weights, sep="/")
-    scaled = standard(readings, nested["scales"])
+    scaled = jax.device_put(standard(readings, nested["scales"]))
     each = jax.vmap(lambda params: Judge().apply({"params": params}, scaled))(nested["params"])
     for ours, theirs in zip(logits_of(weights, readings), each[:2], strict=True):
         np.testing.assert_allclose(ours, theirs.mean(0), atol=1e-4)
