@@ -1,7 +1,6 @@
 """Whole training objectives. Each returns its value and the terms that went into it."""
 
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, ArrayLike, Float
 
 from jaxdx.compiling import compiled
@@ -100,6 +99,8 @@ def adversarial(
 
 
 def cross_entropy(logits: Logits, labels: Labels) -> Scalar:
+    import optax  # not at the top: prediction loads this module, and does without
+
     if logits.ndim != 2 or labels.shape != logits.shape[:1]:
         raise InputError(
             f"expected (batch, classes) logits, (batch,) labels; got {logits.shape}, {labels.shape}"
