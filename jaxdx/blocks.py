@@ -29,7 +29,7 @@ def map_blocks(
     if workers <= 1 or getattr(_thread, "is_worker", False):
         yield from map(task, blocks)
         return
-    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_thread, "is_worker", True))
+    pool = ThreadPoolExecutor(workers, initializer=work_alone)
     pending: deque[Future[Result]] = deque()
     try:
         for block in blocks:
@@ -42,6 +42,11 @@ def map_blocks(
         pool.shutdown(cancel_futures=True)
 
 
+def work_alone() -> None:
+    """Have this thread map its blocks itself from now on."""
+    _thread.is_worker = True
+
+
 def map_chunks(function: Callable[[np.ndarray], Any], rows: np.ndarray, larger: int = 1) -> Any:
     """`function(rows)` as a pytree of NumPy arrays, from chunks of one size, so that it compiles once.
 
@@ -51,7 +56,8 @@ def map_chunks(function: Callable[[np.ndarray], Any], rows: np.ndarray, larger: 
 
     from jaxdx.xla import chunk_values
 
-    size = max(larger * chunk_values() // rows[0].size, 1)
+    # A power of two, since FFTs work on four or eight rows at a time.
+    size = 1 << (max(larger * chunk_values() // rows[0].size, 1).bit_length() - 1)
 
     def run(start: int) -> Any:
         chunk = rows[start : start + size]

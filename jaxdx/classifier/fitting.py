@@ -133,7 +133,7 @@ def _extracted(
 ) -> list[list[Passage]]:
     parts = [(index, part) for index, group in enumerate(groups) for part in group]
     extracted: list[list[Passage]] = [[] for _ in groups]
-    for done, passages in enumerate(map_blocks(lambda each: list(frontend.passages(each[1])), parts)):
+    for done, passages in enumerate(map_blocks(lambda each: frontend.passages(each[1]), parts)):
         extracted[parts[done][0]] += passages
         if progress:
             progress("Features", done + 1, len(parts))

@@ -1,12 +1,13 @@
 """From a recording to the network's inputs. Training and prediction share this one path."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxdx.blocks import Result, map_blocks
 from jaxdx.classifier.familiarity import level_drops, spectral_shapes
 from jaxdx.data import Recording, resample
 from jaxdx.errors import InputError
@@ -57,12 +58,18 @@ class Frontend:
         require_length(self.features, recording)
         return recording
 
-    def passages(self, part: Windows) -> Iterator[Passage]:
-        """These windows, one passage at a time, so that memory does not grow with a recording's length."""
+    def over_passages(self, part: Windows, task: Callable[[Passage], Result]) -> list[Result]:
+        """`task` of each passage of these windows. Few are in memory at once, however long the recording."""
         recording, length = part.recording, self.features.window(part.recording)
         count = min(math.ceil(recording.seconds / self.passage_seconds), len(part.starts))
-        drops = np.array_split(level_drops(recording.signal, part.starts, length), count)
-        for starts, drop in zip(np.array_split(part.starts, count), drops, strict=True):
-            windows = Windows(recording, starts).cut(length)
+        drops = level_drops(recording.signal, part.starts, length)
+
+        def of_passage(rows: np.ndarray) -> Result:
+            windows = Windows(recording, starts := part.starts[rows]).cut(length)
             inputs = np.asarray(self.features.extract(windows, recording))
-            yield Passage(recording, starts, length, inputs, spectral_shapes(windows), drop)
+            return task(Passage(recording, starts, length, inputs, spectral_shapes(windows), drops[rows]))
+
+        return list(map_blocks(of_passage, np.array_split(np.arange(len(drops)), count)))
+
+    def passages(self, part: Windows) -> list[Passage]:
+        return self.over_passages(part, lambda passage: passage)

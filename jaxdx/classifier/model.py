@@ -48,8 +48,11 @@ class Model:
 
     def apply(self, part: Windows) -> Outputs:
         """Run the model on windows of a recording that is at its sample rate."""
-        screened = (self.gate.screen(self.frontend.features, each) for each in self.frontend.passages(part))
-        return Outputs(*map(np.concatenate, zip(*map(self.classify, screened), strict=True)))
+        features = self.frontend.features
+        outputs = self.frontend.over_passages(
+            part, lambda each: self.classify(self.gate.screen(features, each))
+        )
+        return Outputs(*map(np.concatenate, zip(*outputs, strict=True)))
 
     def classify(self, screened: Screened) -> Outputs:
         """Run the network on one passage."""

@@ -1,6 +1,7 @@
 """The command line: arguments, progress and messages. Commands import what is heavy only when they run."""
 
 import atexit
+import functools
 import gc
 import io
 import os
@@ -52,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.simplefilter("default", InputWarning)
         cache.use_cache()
-        warnings.showwarning = lambda text, *_: None if cache.repairs(text) else complain("warning", text)
+        once = functools.cache(functools.partial(complain, "warning"))  # whichever process raised it
+        warnings.showwarning = lambda text, *_: None if cache.repairs(text) else once(str(text))
         try:
             with guarding_files():
                 return app(sys.argv[1:] if arguments is None else arguments) or 0

@@ -63,7 +63,13 @@ def diagnose(
     levels = bool(json or csv or report or evidence) or (len(data) == 1 and not data[0].is_dir())
     with progress_bars() as progress:
         results = diagnosis.diagnose(
-            data, facts.overrides(), levels=levels, modes=json, machine_group=machine_group, progress=progress
+            data,
+            facts.overrides(),
+            levels=levels,
+            modes=json,
+            machine_group=machine_group,
+            processes=True,
+            progress=progress,
         )
     ranked = diagnosis.ranked(results)
     if csv:

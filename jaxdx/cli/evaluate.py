@@ -40,7 +40,7 @@ def evaluate(
     from jaxdx import pipeline
 
     with progress_bars() as progress:
-        scores = pipeline.evaluate(model, data, facts.overrides(), progress=progress)
+        scores = pipeline.evaluate(model, data, facts.overrides(), processes=True, progress=progress)
     if json:
         print_json(scores.to_dict())
     else:

@@ -61,7 +61,7 @@ def predict(
 
         picture_format(plot)
     with progress_bars() as progress:
-        results = pipeline.predict(model, data, facts.overrides(), progress=progress)
+        results = pipeline.predict(model, data, facts.overrides(), processes=True, progress=progress)
     predictions = [result for result in results if isinstance(result, classifier.Prediction)]
     if csv:
         write_csv(csv, [result.to_row() for result in results])

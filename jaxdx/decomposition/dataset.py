@@ -24,7 +24,7 @@ from jaxdx.decomposition.plain import HostSolver, blocks_of, take_rows, take_set
 from jaxdx.decomposition.tuning import tune_vmd
 from jaxdx.errors import InputError
 from jaxdx.files import atomic_write, check_folder
-from jaxdx.host import physical_memory, usable_cores
+from jaxdx.host import usable_cores, usable_memory
 from jaxdx.messages import Counting
 
 Fill = Callable[[list[np.ndarray]], None]
@@ -42,7 +42,7 @@ def _bytes(layouts: Any) -> int:
 
 
 def _in_memory(layouts: Any, fill: Fill) -> Any:
-    if (need := _bytes(layouts)) > physical_memory():
+    if (need := _bytes(layouts)) > usable_memory():
         raise InputError(f"the result takes {need / 1e9:.1f} GB, more than memory: pass a folder as out")
     fields = [np.empty(layout.shape, layout.dtype) for layout in layouts]
     fill(fields)

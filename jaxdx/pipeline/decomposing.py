@@ -17,7 +17,7 @@ from jaxdx.decomposition.options import MAX_SAMPLES, checked_count, signal_dtype
 from jaxdx.decomposition.summary import energy_and_kurtosis, stretches
 from jaxdx.errors import InputError, check_positive
 from jaxdx.files import atomic_write, check_folder
-from jaxdx.host import physical_memory
+from jaxdx.host import usable_memory
 from jaxdx.messages import Progress, naming, quote, warn
 
 # The IVMD-DCNN paper set its rule's threshold for this alpha and this window.
@@ -206,7 +206,7 @@ def _centred(samples: np.ndarray, mean: float) -> np.ndarray:
 def _check_room(samples: np.ndarray, num_modes: int, folder: str | Path | None) -> None:
     """Without this, the system would kill the process, minutes later and without a word."""
     row = signal_dtype(samples, 1).itemsize * len(samples)
-    if (need := row * (COPIES + num_modes)) > physical_memory():
+    if (need := row * (COPIES + num_modes)) > usable_memory():
         raise InputError(
             f"the modes of {len(samples):,} samples take about {need / 1e9:.0f} GB, more than memory; "
             "take a stretch with --start and --seconds"

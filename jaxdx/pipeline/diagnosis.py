@@ -1,12 +1,13 @@
 """Diagnosing recordings from their speed and bearing, with no training."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from jaxdx.bearing import Evidence, FaultOrders, Verdict, diagnose_signal
 from jaxdx.bearing.geometry import UnlistedBearingError
 from jaxdx.bearing.speed import NAMEPLATE_TOLERANCE
-from jaxdx.data import Data, Overrides, Recording, find
+from jaxdx.data import Data, Entry, Overrides, Recording, find
 from jaxdx.data.batch import Failure, for_each
 from jaxdx.data.entry import NO_OVERRIDES
 from jaxdx.data.steadying import Steadied, steadied
@@ -182,6 +183,7 @@ def diagnose(
     levels: bool = True,
     modes: bool = True,
     machine_group: str | None = None,
+    processes: bool = False,
     progress: Progress | None = None,
 ) -> list[Diagnosis | Failure]:
     """One diagnosis for each recording, in order. Among several, one that cannot be used gives a `Failure`.
@@ -191,16 +193,15 @@ def diagnose(
         overrides: Sample rate, speed, channel, and the bearing or its orders, where the data lacks them.
         levels, modes: Whether to measure the levels too, and among them those of the VMD modes.
         machine_group: Such as "2-rigid", for the ISO zone among the levels.
+        processes: As for `predict`.
 
     Example:
         >>> x = simulate(jax.random.key(0), "inner", rpm=1500, fs=12_000, seconds=4, shaft=1)
         >>> diagnose(Recording(x, fs=12_000, rpm=1500, bearing="6205"))[0].label
         'inner'
     """
-    entries = find(data, overrides)
-    return for_each(
-        entries, lambda entry: _diagnose_one(entry.load(), levels, modes, machine_group), progress
-    )
+    work = partial(_diagnose_one, with_levels=levels, modes=modes, machine_group=machine_group)
+    return for_each(find(data, overrides), work, progress, processes)
 
 
 def ranked(results: list[Diagnosis | Failure]) -> list[Diagnosis | Failure]:
@@ -212,9 +213,8 @@ def ranked(results: list[Diagnosis | Failure]) -> list[Diagnosis | Failure]:
     )
 
 
-def _diagnose_one(
-    recording: Recording, with_levels: bool, modes: bool, machine_group: str | None
-) -> Diagnosis:
+def _diagnose_one(entry: Entry, with_levels: bool, modes: bool, machine_group: str | None) -> Diagnosis:
+    recording = entry.load()
     speed = steadied(recording)
     with naming(recording.path):
         orders, notes = _orders(recording)

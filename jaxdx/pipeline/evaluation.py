@@ -1,7 +1,10 @@
 """`evaluate`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import jax
 
 from jaxdx.classifier.file import load_model
 from jaxdx.classifier.memory import role_in_training
@@ -21,6 +24,7 @@ def evaluate(
     data: Data,
     overrides: Overrides = NO_OVERRIDES,
     *,
+    processes: bool = False,
     progress: Progress | None = None,
 ) -> Scores:
     """Score whole labelled recordings, and warn if the model was trained on any part of them.
@@ -44,18 +48,12 @@ def evaluate(
         )
     if len(labelled) < len(entries):
         warn(f"{len(entries) - len(labelled)} of {len(entries)} recordings have no label and are not scored")
-    trained_on: list[tuple[str, str]] = []
-
-    def work(entry: Entry) -> tuple[str, Prediction]:
-        recording = entry.load(loaded.channels)
-        prediction = judge(loaded, recording)
-        if role := role_in_training(loaded, recording):
-            trained_on.append((recording.path, role))
-        return str(entry.label), prediction
-
-    results = for_each(labelled, work, progress)
+    on_cpu = jax.default_backend() == "cpu"
+    results = for_each(labelled, partial(_evaluate_one, loaded), progress, processes and on_cpu)
     failures = tuple(result for result in results if isinstance(result, Failure))
-    judged = [result for result in results if not isinstance(result, Failure)]
+    done = [result for result in results if not isinstance(result, Failure)]
+    judged = [(label, prediction) for label, prediction, _ in done]
+    trained_on = [(prediction.path, role) for _, prediction, role in done if role]
     if not judged:
         raise InputError(f"no recording could be scored; the first: {failures[0].error}")
     split = "by recording: none of these was in training, though its bearing may have been"
@@ -67,3 +65,8 @@ def evaluate(
         split = f"none: the model was trained on {len(trained_on)} of these recordings, {how}"
         warn(f"{split.removeprefix('none: ')}; the held-out scores are in metrics.json")
     return replace(score(loaded, judged, split), trained_on=dict(sorted(trained_on)), failures=failures)
+
+
+def _evaluate_one(model: Model, entry: Entry) -> tuple[str, Prediction, str | None]:
+    recording = entry.load(model.channels)
+    return str(entry.label), judge(model, recording), role_in_training(model, recording)

@@ -1,11 +1,14 @@
 """`predict`."""
 
+from functools import partial
 from pathlib import Path
+
+import jax
 
 from jaxdx.classifier.file import load_model
 from jaxdx.classifier.model import Model
 from jaxdx.classifier.verdicts import Prediction, judge
-from jaxdx.data import Data, Overrides, find
+from jaxdx.data import Data, Entry, Overrides, find
 from jaxdx.data.batch import Failure, for_each
 from jaxdx.data.entry import NO_OVERRIDES
 from jaxdx.messages import Progress
@@ -16,6 +19,7 @@ def predict(
     data: Data,
     overrides: Overrides = NO_OVERRIDES,
     *,
+    processes: bool = False,
     progress: Progress | None = None,
 ) -> list[Prediction | Failure]:
     """One verdict for each recording, in order. Among several, one that cannot be used gives a `Failure`.
@@ -24,6 +28,8 @@ def predict(
         model: A model, or its file.
         data: A file, a folder, a manifest, a `Recording` made from an array, or a list of these.
         overrides: Sample rate, speed, channel or bearing, where the data does not give them.
+        processes: Share a hundred recordings or more with a process on each core, as the command does. The
+            calling script then needs `if __name__ == "__main__":`.
 
     Example:
         >>> noise, t = np.random.default_rng(0).normal(size=(3, 24_000)), np.arange(24_000)
@@ -34,4 +40,9 @@ def predict(
         ['0.9', 'unknown']
     """
     loaded = model if isinstance(model, Model) else load_model(model)
-    return for_each(find(data, overrides), lambda entry: judge(loaded, entry.load(loaded.channels)), progress)
+    on_cpu = jax.default_backend() == "cpu"
+    return for_each(find(data, overrides), partial(_predict_one, loaded), progress, processes and on_cpu)
+
+
+def _predict_one(model: Model, entry: Entry) -> Prediction:
+    return judge(model, entry.load(model.channels))

@@ -110,7 +110,7 @@ def test_running_out_of_memory_in_xla_gets_one_line(capsys, monkeypatch):
 
 
 def test_a_decomposition_that_cannot_fit_is_refused_before_it_starts(recordings, capsys, monkeypatch):
-    monkeypatch.setattr("jaxdx.pipeline.decomposing.physical_memory", lambda: 10**5)
+    monkeypatch.setattr("jaxdx.pipeline.decomposing.usable_memory", lambda: 10**5)
     assert main(["decompose", *recordings[2:], "--out", "modes.npz"]) == 1
     assert "more than memory; take a stretch" in capsys.readouterr().err
 
