@@ -14,7 +14,7 @@ from jaxdx.classifier.frontend import Passage
 from jaxdx.classifier.likeness import NOMINAL_SLIP, Likeness, Prepared, likeness, prepared
 from jaxdx.classifier.names import elsewhere, kind_named
 from jaxdx.classifier.testimony import Testimony
-from jaxdx.classifier.traits import Traits
+from jaxdx.classifier.traits import Traits, stacked
 from jaxdx.data.selection import general_name
 
 MOST_SEGMENTS = 48  # of each class
@@ -65,7 +65,7 @@ class Portraits:
             usual, count = Counter(each.label if each else "unknown" for each in verdicts).most_common(1)[0]
             kind = kind_named(name) or (usual if usual != "unknown" and count > len(verdicts) / 2 else "")
             heard = tuple(sorted(set(map(finding, verdicts)) - {""}))
-            return kind, heard, Traits(*map(np.stack, zip(*traits, strict=True)))
+            return kind, heard, stacked(traits)
 
         kinds, heard, traits = zip(*map_blocks(of_class, classes), strict=True)
         names = dict.fromkeys(

@@ -37,6 +37,12 @@ class Limits(NamedTuple):
     doubt: float = 0.02  # the least chance that a network is wrong
     even_odds: float = 1.15  # the distance at which the nearest class is right half of the time
     fading: float = 0.12  # and the distance over which those odds fall by e
+    # For a recording that is mostly normal:
+    naming: float = 0.85  # the confidence at which a passing fault names it
+    doubting: float = 0.6  # and at which one bars "normal"
+    most_doubted: float = 0.1  # its share in lasting stretches of something else
+    least_normal: float = 0.5  # its own confidence
+    least_advised_normal: float = 0.7  # with advice, a healthy recording reaches more
 
 
 class Ruling(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxdx.bearing import Verdict, diagnose_signal
 from jaxdx.classifier.frontend import Passage
-from jaxdx.classifier.traits import Traits, traits_of
+from jaxdx.classifier.traits import Traits, stacked, traits_of
 from jaxdx.features.view_features import orders_in
 from jaxdx.features.windows import normalised
 
@@ -53,8 +53,7 @@ class Testimony:
         return traits_of(signal, self.per_revolution / speed)
 
     def traits_at(self, speed: float) -> Traits:
-        each = (self.traits_in(segment, speed) for segment in range(len(self)))
-        return Traits(*map(np.stack, zip(*each, strict=True)))
+        return stacked(self.traits_in(segment, speed) for segment in range(len(self)))
 
     @cached_property
     def traits(self) -> Traits:

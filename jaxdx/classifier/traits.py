@@ -4,6 +4,7 @@ No network is involved, so adapting to a recording cannot make it familiar. Stor
 makes their arithmetic part of the model format.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,10 @@ class Traits(NamedTuple):
     lines: np.ndarray
     swell: np.ndarray
     size: np.ndarray
+
+
+def stacked(stretches: Iterable[Traits]) -> Traits:
+    return Traits(*map(np.stack, zip(*stretches, strict=True)))
 
 
 def traits_of(signal: np.ndarray, per_revolution: float) -> Traits:

@@ -16,9 +16,6 @@ from jaxdx.features.view_features import WHAT_RPM_ADDS, Views
 from jaxdx.features.windows import covering
 
 LASTING = 3  # windows in a row; as they overlap by half, fewer can be one accident seen twice
-NAMING, DOUBTING = 0.85, 0.6  # the confidence at which a passing fault names a recording, or bars "normal"
-LEAST_NORMAL = {False: 0.5, True: 0.7}  # confidence; with advice, a healthy recording reaches more
-MOST_DOUBTED = 0.1  # of a normal recording, in lasting stretches of something else
 Label = TypeVar("Label")
 
 
@@ -140,17 +137,18 @@ def _overall(model: Model, outputs: Outputs, chosen: np.ndarray) -> tuple[int, f
         max(np.unique(chosen[~refused]), key=lambda each: outputs.probabilities[~refused, each].sum())
     )
     confidence = float((outputs.confidences * (chosen == label)).mean())
-    kinds = model.gate.portraits.kinds
+    kinds, limits = model.gate.portraits.kinds, model.gate.limits
     if kinds[label] != "normal":
         return label, confidence, commonest_reason(chosen == label)
 
     # "normal" has to hold for all of the recording.
     runs = [(each, run) for each, run in _lasting(chosen.tolist()) if each < 0 or kinds[each] != "normal"]
     sureness, fault = max(((outputs.confidences[run].mean(), each) for each, run in runs), default=(0, -1))
-    if sureness >= NAMING:
+    if sureness >= limits.naming:
         return fault, float(sureness), ["most of the recording is normal, but not all"]
     doubted = sum(run.stop - run.start for _, run in runs) / len(chosen)
-    if doubted > MOST_DOUBTED or sureness >= DOUBTING or confidence < LEAST_NORMAL[model.gate.advises]:
+    least = limits.least_advised_normal if model.gate.advises else limits.least_normal
+    if doubted > limits.most_doubted or sureness >= limits.doubting or confidence < least:
         return (
             -1,
             1 - confidence,

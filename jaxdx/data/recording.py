@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
+from jaxdx.bearing.geometry import FaultOrders, orders_of
 from jaxdx.data.dates import later
 from jaxdx.data.facts import GEOMETRY, ORDERS, Facts, as_name
 from jaxdx.data.limits import check_size
@@ -13,9 +14,6 @@ from jaxdx.data.quantities import calibration
 from jaxdx.data.tracks import speed_facts
 from jaxdx.errors import InputError
 from jaxdx.messages import naming
-
-if TYPE_CHECKING:
-    from jaxdx.bearing import FaultOrders
 
 TRACKS = ("speed", "tachometer")
 
@@ -112,7 +110,7 @@ class Recording(Facts):
         return self.num_samples / self.fs
 
     @property
-    def orders(self) -> "FaultOrders | None":
+    def orders(self) -> FaultOrders | None:
         """The fault orders that the designation, the geometry or the given orders stand for."""
         return _orders(
             self.bearing, *(tuple(getattr(self, n) for n in names) for names in (ORDERS, GEOMETRY))
@@ -130,15 +128,8 @@ class Recording(Facts):
 
 
 @lru_cache(maxsize=256)
-def _orders(bearing: str | None, orders: tuple[Any, ...], geometry: tuple[Any, ...]) -> "FaultOrders | None":
-    from jaxdx.bearing import Geometry, fault_orders, orders_of
-
-    if not any(geometry):
-        return orders_of(bearing, *orders)
-    if missing := [name for name, value in zip(GEOMETRY[:3], geometry, strict=False) if value is None]:
-        raise InputError(f"the bearing's geometry lacks {' and '.join(missing)}")
-    derived = fault_orders(Geometry(geometry[0], geometry[1], geometry[2], geometry[3] or 0.0))
-    return orders_of(None, *(given or own for given, own in zip(orders, derived, strict=True)))
+def _orders(bearing: str | None, orders: tuple[Any, ...], geometry: tuple[Any, ...]) -> FaultOrders | None:
+    return orders_of(bearing, *orders, **dict(zip(GEOMETRY, geometry, strict=True)))
 
 
 def _checked_track(name: str, values: Any, length: int) -> np.ndarray | None:
