@@ -33,9 +33,8 @@ LONG_FFT = 2**21
 WIDE_LAYER = 4096
 # The samples of the windows that a CPU decomposes together, within its last-level cache.
 CPU_CHUNK_VALUES = 2**17
-# For signals up to each length, the bins of a tile. The small one is the fastest; the large one keeps a sum
-# over all tiles accurate in float32.
-TILES = ((2**20, 256), (math.inf, 2048))
+# A sweep's work on a wide tile just fits the first-level cache. Narrow ones, in bins, take a fifth longer.
+WIDE_TILE_BYTES, NARROW_TILE = 2**13, 256
 VECTOR = 32  # the values in one turn of a vectorised loop
 # An accelerator waits for the host at each test of a loop.
 PASSES_BETWEEN_TESTS = 4

@@ -97,7 +97,7 @@ class HostSolver:
     """Decomposes blocks of at most `block_size` windows of one shape, from any thread."""
 
     def __init__(self, plan: Plan, channels: int, n: int, dtype: np.dtype) -> None:
-        tile, rows = tile_size(n), plan.num_modes + (plan.tau != "zero")
+        tile, rows = tile_size(n, dtype), plan.num_modes + (plan.tau != "zero")
         per_channel = -(-n // tile)
         values = channels * per_channel * tile
         spectra = max(_capacity(values), xla.CPU_CHUNK_VALUES)

@@ -155,8 +155,9 @@ class TiledWindow:
 
     def _freqs(self, t: Array) -> Bins:
         size, dtype = self.spectra.shape[1], self.spectra.dtype
-        start = jax.lax.rem(t, self.tiles_per_channel) * size
-        return (np.arange(size, dtype=dtype) + start.astype(dtype)) * self.spacing
+        # Counted from 1, since XLA would turn a count from 0 into code that converts the integers one by one.
+        before = jax.lax.rem(t, self.tiles_per_channel) * size - 1
+        return (np.arange(1, size + 1, dtype=dtype) + before.astype(dtype)) * self.spacing
 
     def _at(self, k: Array, t: Array) -> Array:
         return self.first_of_modes + k * self.tiles + t
@@ -205,14 +206,16 @@ def solve_tiles(
     return jax.lax.fori_loop(np.int32(0), windows, solve_one, found)
 
 
-def tile_size(n: int) -> int:
-    return next(tile for longest, tile in xla.TILES if n <= longest)
+def tile_size(n: int, dtype: np.dtype) -> int:
+    """For a program that serves many lengths: wide, unless filling the last tile would cost the gain."""
+    wide = xla.WIDE_TILE_BYTES // dtype.itemsize
+    return wide if n % wide == 0 or n >= 8 * wide else xla.NARROW_TILE
 
 
 def solve_windows(plan: Plan, spectra: Array, settings: Settings) -> tuple[Solution, Array]:
     """Within a traced program, where the tiles can be cut to fit."""
     (windows, channels, n), dual = spectra.shape, plan.tau != "zero"
-    per_channel = -(-n // tile_size(n))
+    per_channel = -(-n * spectra.dtype.itemsize // xla.WIDE_TILE_BYTES)
     tile = -(-n // (per_channel * xla.VECTOR)) * xla.VECTOR
     layout = Layout(windows, n, per_channel, channels * per_channel, plan.num_modes + dual)
 

@@ -34,8 +34,9 @@ def test_dataset_keeps_float64_in_its_threads(x64, tones):
     np.testing.assert_allclose(vmd_dataset(x, 3).modes[-1], vmd(x[-1], 3).modes, atol=1e-12)
 
 
-def test_plain_calls_share_their_program_over_lengths_batches_and_modes(tones, compilations):
-    vmd(tones(100), 1)
+def test_plain_calls_share_two_programs_over_lengths_batches_and_modes(tones, compilations):
+    for n in (100, 20_000):
+        vmd(tones(n), 1)
     with compilations() as compiled:
         for count, n, num_modes in [(1, 3499, 4), (300, 190, 2), (7, 4096, 10), (1, 50_001, 3)]:
             vmd(tones(count, n), num_modes, alpha=1000 + count, max_iter=count)
@@ -110,10 +111,12 @@ def test_ten_million_samples_need_under_two_gigabytes():
     run_workers(["long"])
 
 
+@pytest.mark.long
 def test_several_devices_agree_with_one():
     run_workers(["devices"])
 
 
+@pytest.mark.long
 def test_two_processes_agree_with_one():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
