@@ -50,7 +50,7 @@ def numerical_tests_pass(signals: Path) -> bool:
     """Run the tests that need only the core packages on this device, in processes of their own."""
     root = Path(__file__).resolve().parents[1]
     folders = [f"tests/{name}" for name in ("decomposition", "losses", "models", "training", "devices")]
-    command = [sys.executable, "-m", "pytest", "-q", "-n", str(min(usable_cores(), 8)), *folders]
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "", "-n", str(min(usable_cores(), 8)), *folders]
     # These need other people's packages, or are about the host.
     left_out = ("vmd_peers", "vmd_scale", "variants")
     command += [f"--ignore=tests/decomposition/test_{name}.py" for name in left_out]

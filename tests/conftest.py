@@ -1,11 +1,21 @@
+import gc
 import os
 from pathlib import Path
 
 import jax
 import pytest
 from benchmarks.signals import RIGS, draw, load_signals
+from threadpoolctl import threadpool_limits
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
+gc.set_threshold(50_000)  # the usual one spends a tenth of the time on JAX's lasting objects
+
+# Their arrays are tiny, so optimising the machine code would take longer than running it. The references, the
+# peers, the devices' precision and all that goes through the pipeline are tested as users compile them.
+UNOPTIMISED = {
+    *("test_accelerator_form", "test_alignment", "test_baselines", "test_check_gpu", "test_fit"),
+    *("test_losses", "test_networks", "test_own_parts", "test_variants", "test_vmd_transforms"),
+}
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +34,23 @@ def real_windows(request):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_compilation_cache(tmp_path_factory):
-    """Commands that the tests start share compiled code, but keep out of the user's cache."""
+def shared_machine(tmp_path_factory):
+    """The workers and the commands that they start share compiled code, and keep out of the user's cache."""
+    own = tmp_path_factory.getbasetemp()
+    folder = str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "compiled")
+    jax.config.update("jax_compilation_cache_dir", folder)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)
+        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.3")
+        patch.setenv("OMP_NUM_THREADS", "1")  # or idle threads spin on the other worker's core
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def optimisation(request):
+    quick = request.path.stem in UNOPTIMISED and jax.default_backend() == "cpu"
+    jax.config.update("jax_disable_most_optimizations", quick)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
+        patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
         yield

@@ -53,6 +53,7 @@ def test_the_released_examples_that_were_since_rewritten_still_run(example, tmp_
     exec(compile(example.read_text("utf-8"), example.name, "exec"), {"__name__": "example"})
 
 
+@pytest.mark.long
 def test_a_method_of_ones_own_predicts_in_a_new_process(tmp_path):
     module, training, predicting = blocks(ROOT / "docs" / "own-method.md", "py")
     (tmp_path / "mine.py").write_text(module)
@@ -67,6 +68,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.long
 def test_the_walk_from_a_folder_to_a_verdict(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for known, new in zip(simulated_recordings(SOURCE_RPM), simulated_recordings(TARGET_RPM), strict=True):

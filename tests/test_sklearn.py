@@ -28,6 +28,7 @@ def test_a_search_over_a_pipeline_learns_and_survives_pickling():
     assert fitted.predict_proba(X).sum(1) == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.long
 def test_the_default_method_adapts_and_judges_each_window_alone():
     (X, y), (new, truth) = tones(2048, 16), tones(2048, 16, seed=1)
     classifier = FaultClassifier("default", fs=4000, rpm=1500, target_rpm=1200, epochs=30).fit(

@@ -3,11 +3,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from benchmarks.signals import PACKED_SAMPLES, RIGS, load_signals, pack
 
 SCRIPT = Path(__file__).parents[2] / "runs" / "check_gpu.py"
 
 
+@pytest.mark.long
 def test_the_timings_run_from_a_packed_file(tmp_path):
     signals = {rig: list(np.random.default_rng(0).normal(size=(2, PACKED_SAMPLES + 9))) for rig in RIGS}
     pack(signals, tmp_path / "signals")

@@ -3,6 +3,7 @@
 import diagnose_rigs
 import jax
 import numpy as np
+import pytest
 import train_judge
 from flax.traverse_util import unflatten_dict
 from judge import calibrating, rigs
@@ -20,6 +21,7 @@ def test_the_same_seed_gives_the_same_lessons():
     np.testing.assert_equal(lessons(0, 2), lessons(0, 2))
 
 
+@pytest.mark.long
 def test_the_script_writes_weights_of_the_shipped_form(tmp_path, monkeypatch):
     monkeypatch.setattr(train_judge, "RIGS_PER_SHARD", 4)
     monkeypatch.setattr("judge.fitting.BATCH", 8)

@@ -70,6 +70,7 @@ def task():
         ("ivmd_dcnn.py", 1, ["ivmd-dcnn", "dbn", "eemd-dcnn", "Signal"], {"simulated", "frequencies"}),
     ],
 )
+@pytest.mark.long
 def test_quick_mode_writes_tables_and_figures(tmp_path, name, speeds, expected, figures):
     manifests = [manifest(tmp_path, f"speed{seed}", seed) for seed in range(speeds)]
     done = script(name, *manifests, "--quick", "--out", tmp_path / "out")
@@ -81,6 +82,7 @@ def test_quick_mode_writes_tables_and_figures(tmp_path, name, speeds, expected, 
     assert kinds == {"waveforms", "modes", "curves", "confusion", "repeats", "tsne"} | figures
 
 
+@pytest.mark.long
 def test_a_script_reports_bad_input_in_one_line(tmp_path):
     done = script("ivmd_dcnn.py", tmp_path / "missing.csv")
     assert done.returncode == 1
@@ -128,6 +130,7 @@ def test_a_table_shows_the_repeats_that_are_finished(task, tmp_path):
     assert "| svm | 100.00 ± 0.00 (2) |" in str(replace(table, repeats=3))
 
 
+@pytest.mark.long
 def test_repeats_side_by_side_equal_repeats_in_turn(task, tmp_path):
     network = partial(CNN, blocks=((4, 3),), dense=(8,), dropout=0.2)
     method = Method("small", Modes(256, 0), network, Recipe(epochs=2, mu=0.0), 10)
@@ -171,6 +174,7 @@ def test_the_svm_predicts_as_scikit_learn_does(num_classes):
 
 
 @pytest.mark.parametrize("baseline", [DBN, SAE], ids=["dbn", "sae"])
+@pytest.mark.long
 def test_the_pretrained_baselines_learn(baseline, tmp_path):
     run = Run(small(baseline, 100), fold_of(Task("a", 16, recordings(0)), "time", False), 0)
     complete([run], tmp_path)

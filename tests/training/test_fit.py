@@ -114,6 +114,7 @@ def test_senseless_recipes_are_refused(options):
         Recipe(**options)
 
 
+@pytest.mark.long
 def test_several_devices_and_hosts_agree_with_one(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
