@@ -94,7 +94,7 @@ def _vmd_job(x: np.ndarray, core_axes: int, options: Options) -> _Job:
     plan, settings = prepare(options, batch, signal[-1], dtype)
     count, shape = plan.num_modes, (math.prod(signal[:-1]), signal[-1])
     layouts = result_layouts(batch, count, signal, dtype)
-    solver = HostSolver(plan, *shape, dtype)
+    solver = HostSolver(plan, math.prod(batch), *shape, dtype)
     size = transferred(math.prod(batch), math.prod(signal), count)
 
     def on_cpu(rows: range, parts: list[np.ndarray]) -> None:

@@ -18,7 +18,7 @@ from jaxdx.decomposition.options import MAX_MODES, Plan, Settings
 from jaxdx.decomposition.solve import Solution
 from jaxdx.decomposition.spectrum import peak_scale, to_signal, to_spectrum
 from jaxdx.decomposition.starts import strongest_bins
-from jaxdx.decomposition.tiles import Layout, Task, Tiles, solve_tiles, tile_size
+from jaxdx.decomposition.tiles import Layout, Task, Tiles, solve_tiles
 
 _MOST_WINDOWS = 256  # in a block
 _KEPT_VALUES = 2**20  # of the workspaces that are kept for the next call
@@ -93,11 +93,17 @@ def _workspace(size: tuple) -> Iterator[_Workspace]:
     kept.append(space)
 
 
+def _tile_size(windows: int, n: int, dtype: np.dtype) -> int:
+    """Wide, unless filling the last tile would cost the gain, or a small job would compile for it alone."""
+    wide = xla.WIDE_TILE_BYTES // dtype.itemsize
+    return wide if (n % wide == 0 or n >= 8 * wide) and windows * n >= 8 * wide else xla.NARROW_TILE
+
+
 class HostSolver:
     """Decomposes blocks of at most `block_size` windows of one shape, from any thread."""
 
-    def __init__(self, plan: Plan, channels: int, n: int, dtype: np.dtype) -> None:
-        tile, rows = tile_size(n, dtype), plan.num_modes + (plan.tau != "zero")
+    def __init__(self, plan: Plan, windows: int, channels: int, n: int, dtype: np.dtype) -> None:
+        tile, rows = _tile_size(windows, n, dtype), plan.num_modes + (plan.tau != "zero")
         per_channel = -(-n // tile)
         values = channels * per_channel * tile
         spectra = max(_capacity(values), xla.CPU_CHUNK_VALUES)
@@ -208,7 +214,7 @@ def decompose_on_host(
     """Decompose `x` on every core, into NumPy arrays. Without `signals`, modes and residual are None."""
     batch, signal, dtype = x.shape[:-core_axes], x.shape[-core_axes:], settings.alpha.dtype
     total, channels, n, count = math.prod(batch), math.prod(signal[:-1]), signal[-1], plan.num_modes
-    solver = HostSolver(plan, channels, n, dtype)
+    solver = HostSolver(plan, total, channels, n, dtype)
     in_place = total == 1 and solver.size[2] > 4 * _KEPT_VALUES
     out: Any = (
         xla.aligned((total, count, channels, n), dtype) if signals and not in_place else None,

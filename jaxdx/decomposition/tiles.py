@@ -206,12 +206,6 @@ def solve_tiles(
     return jax.lax.fori_loop(np.int32(0), windows, solve_one, found)
 
 
-def tile_size(n: int, dtype: np.dtype) -> int:
-    """For a program that serves many lengths: wide, unless filling the last tile would cost the gain."""
-    wide = xla.WIDE_TILE_BYTES // dtype.itemsize
-    return wide if n % wide == 0 or n >= 8 * wide else xla.NARROW_TILE
-
-
 def solve_windows(plan: Plan, spectra: Array, settings: Settings) -> tuple[Solution, Array]:
     """Within a traced program, where the tiles can be cut to fit."""
     (windows, channels, n), dual = spectra.shape, plan.tau != "zero"
