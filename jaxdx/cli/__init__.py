@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     atexit.register(gc.freeze)  # or the last collections walk through all of JAX
     if arguments is None:
-        gc.set_threshold(100_000)  # the usual 700 costs a tenth of the time that JAX takes to import
+        gc.set_threshold(500_000)  # more objects than starting JAX makes; collecting them costs a tenth
     if isinstance(sys.stdout, io.TextIOWrapper):  # show what the console lacks as stderr does
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

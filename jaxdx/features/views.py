@@ -14,9 +14,9 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxdx.decomposition import vmd
-from jaxdx.signal import z_score
 from jaxdx.signal.envelopes import quadrature
 from jaxdx.signal.spectra import along_time
+from jaxdx.signal.windows import remove_mean
 from jaxdx.xla import SERIAL_FFTS, unfused
 
 BINS = 128
@@ -45,7 +45,8 @@ def views(
 
     `reach` is any bound on the FFT bins up to there, and only saves time.
     """
-    windows = z_score(windows)
+    windows = remove_mean(windows)
+    windows /= jnp.sqrt((windows * windows).mean(1, keepdims=True) + 1e-30)
     n, plain = windows.shape[1], jnp.fft.rfft(windows)
     whitened = plain * unfused(partial(_whitening, n=n))(_squared(plain))
     white = jnp.fft.irfft(whitened, n)
