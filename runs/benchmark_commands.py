@@ -1,11 +1,12 @@
 """Time each command as a whole process, on small and large simulated inputs; see docs/speed.md.
 
-python runs/benchmark_commands.py [--only WORD ...] [--beside CHECKOUT] [--folder FOLDER]
+python runs/benchmark_commands.py [--only WORD ...] [--beside CHECKOUT] [--repeats N] [--folder FOLDER]
 """
 
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -82,6 +83,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="+", default=[""], help="commands with these words; some need `train known`"
     )
+    parser.add_argument("--repeats", type=int, default=1, help="later runs, of which the median counts")
     parser.add_argument("--beside", type=Path, help="a checkout of another version, to time as well")
     parser.add_argument(
         "--folder", type=Path, default="results/commands", help="for 3 GB of inputs and outputs"
@@ -102,9 +104,11 @@ def main() -> None:
             if small := not any(name in command for name in LARGE):
                 shutil.rmtree(folder / "compiled", ignore_errors=True)
             cells = [f"`{command.format(run='run')}`"]
-            for checkout in checkouts:
-                first = f"{run(command, folder, checkout)[0]:.1f}" if small else ""
-                again, peak = run(command, folder, checkout)
+            firsts = [f"{run(command, folder, each)[0]:.1f}" if small else "" for each in checkouts]
+            # In turn, since a shared host's speed drifts.
+            rounds = [[run(command, folder, each) for each in checkouts] for _ in range(args.repeats)]
+            for first, runs in zip(firsts, zip(*rounds, strict=True), strict=True):
+                again, peak = map(statistics.median, zip(*runs, strict=True))
                 cells += [first, f"{again:.1f}", f"{peak:,.0f}"]
             print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -117,7 +117,7 @@ CASES = {
         ],
     ),
     "gradient": Case(lower_gradient, VIEW_WINDOWS, [Part("outside the solver's loops", once, 112, 1500)]),
-    "views": Case(lower_views, VIEW_WINDOWS, [Part("outside the solver's loops", once, 56, 7000)]),
+    "views": Case(lower_views, VIEW_WINDOWS, [Part("outside the solver's loops", once, 56, 6000)]),
     "judge": Case(lower_judge, 1, [Part("its networks", once, 20, 2500)]),
     "default": Case(
         partial(lower_epoch, "default", sum(view_sizes(MODES)), BINS), 64, [Part("a step", step, 250, 1000)]

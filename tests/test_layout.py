@@ -4,15 +4,17 @@ import ast
 import re
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+import jaxdx
+
+ROOT, PACKAGE = Path(__file__).parents[1], Path(jaxdx.__file__).parent
 
 
 def test_imports_point_up_the_table():
     table = re.findall(r"^\| `jaxdx/(\w+)", (ROOT / "docs/architecture.md").read_text("utf-8"), re.MULTILINE)
     rank = {name: index for index, name in enumerate(table)} | {"__main__": len(table)}
     downward = []
-    for path in (ROOT / "jaxdx").rglob("*.py"):
-        own = path.relative_to(ROOT / "jaxdx").parts[0].removesuffix(".py")
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         assert own in rank or path.parent.name == "jaxdx", f"{own} is not in the table"
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("jaxdx"):
