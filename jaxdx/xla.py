@@ -187,7 +187,7 @@ def _first_device() -> tuple[Any, list[Any]]:
 
 def to_donate(shape: tuple[int, int], dtype: np.dtype, device: Any) -> jax.Array:
     """An array that XLA owns, and so can update in place."""
-    with jax.enable_x64(dtype.itemsize == 8):
+    with jax.enable_x64(dtype.itemsize == 8), jax.default_device(device):
         return jnp.zeros(shape, dtype, device=device)
 
 

@@ -11,10 +11,11 @@ jax.config.update("jax_numpy_rank_promotion", "raise")
 gc.set_threshold(50_000)  # the usual one spends a tenth of the time on JAX's lasting objects
 
 # Their arrays are tiny, so optimising the machine code would take longer than running it. The references, the
-# peers, the devices' precision and all that goes through the pipeline are tested as users compile them.
+# peers, the devices' precision, the default method and the manual are tested as users compile them.
 UNOPTIMISED = {
     *("test_accelerator_form", "test_alignment", "test_baselines", "test_check_gpu", "test_fit"),
     *("test_losses", "test_networks", "test_own_parts", "test_variants", "test_vmd_transforms"),
+    *("test_api_reference", "test_sklearn", "test_training", "test_vmd_inputs"),
 }
 
 

@@ -157,8 +157,8 @@ class HostSolver:
         table[:, _TAU], table[:, _TOL], table[:, _PASSES], table[:, _USED] = settings[2:]
         table[:, _PINNED], table[:, _SETTLED] = plan.dc, plan.settled
         layout = np.array([windows, *self.layout], np.int32)
-        # JAX's contexts do not reach into other threads.
-        with jax.enable_x64(table.itemsize == 8), jax.debug_nans(False):
+        # The same contexts for every caller and thread, since each other one would compile anew.
+        with jax.enable_x64(table.itemsize == 8), jax.debug_nans(False), jax.default_device(None):
             space.modes, results = _solve_in_place(
                 plan.tau != "zero", space.modes, space.table, space.spectra, layout
             )

@@ -13,6 +13,7 @@ import pytest
 
 from jaxdx import InputError, mvmd, vmd, vmd_dataset
 from jaxdx.decomposition import plain
+from jaxdx.decomposition.plain import _idle
 
 WORKER = Path(__file__).with_name("vmd_worker.py")
 
@@ -35,6 +36,8 @@ def test_dataset_keeps_float64_in_its_threads(x64, tones):
 
 
 def test_plain_calls_share_two_programs_over_lengths_batches_and_modes(tones, compilations):
+    jax.clear_caches()  # or what earlier tests compiled would hide a further program
+    _idle.clear()
     for n in (100, 20_000):
         vmd(tones(n), 1)
     with compilations() as compiled:
@@ -107,6 +110,7 @@ def run_workers(*argument_lists):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
+@pytest.mark.long
 def test_ten_million_samples_need_under_two_gigabytes():
     run_workers(["long"])
 

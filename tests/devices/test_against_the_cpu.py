@@ -66,6 +66,7 @@ def test_no_product_in_the_loss_is_left_to_tf32(batch):
     assert [product for product in products if "HIGHEST, HIGHEST" not in product] == []
 
 
+@pytest.mark.long
 def test_a_model_trained_here_predicts_the_same_on_a_cpu(tmp_path):
     rng = np.random.default_rng(0)
     signals = {str(tone): np.sin(tone * np.arange(4096)) + rng.normal(size=4096) for tone in (0.3, 0.4)}

@@ -27,6 +27,7 @@ def test_the_demo_holds_at_half_the_speed_and_adaptation_helps(results):
     assert adapted.recording_accuracy == 1
 
 
+@pytest.mark.long
 def test_a_healthy_target_invents_no_fault(results):
     healthy = simulated_recordings(TARGET_RPM)[:1]
     scores = jaxdx.train(simulated_recordings(SOURCE_RPM), healthy * 4).domains["target"].scores
@@ -75,6 +76,7 @@ def test_another_bearing_is_scaled_to_the_first(results):
     assert highest_line(views_of(features, outer)[1], below=13) == pytest.approx(2 * 3.585, abs=0.2)
 
 
+@pytest.mark.long
 def test_network_and_augmentation_follow_the_features():
     method = replace(METHODS["default"], features=Views(num_modes=0)).with_options(epochs=1)
     model = jaxdx.train(simulated_recordings(SOURCE_RPM, seconds=4), method=method, holdout=0).model
