@@ -79,10 +79,8 @@ def members(cls: type) -> Iterator[str]:
         if name[0] != "_" and (is_property or inspect.isfunction(member) or isinstance(member, classmethod)):
             member = getattr(cls, name)
             call = name if is_property else signature(name, member, hidden=("self",))
-            if (
-                member.__doc__
-                and inspect.unwrap(getattr(member, "fget", member)).__module__ == cls.__module__
-            ):
+            function = getattr(member, "fget", None) or getattr(member, "func", member)
+            if member.__doc__ and inspect.unwrap(function).__module__ == cls.__module__:
                 yield f"- `.{call}`: {member.__doc__.splitlines()[0]}"
 
 

@@ -55,7 +55,7 @@ def onset(trend: Trend) -> int | None:
     # After a jump, a drift that went before it is not the onset.
     bar = np.clip(_UNDER_WAY * reached.max(), _UNDER_WAY, EARLY)
     steps = np.clip(excess[:-1, reached.argmax()] - bar, -2 * bar, bar)
-    total = np.cumsum(np.append(0, steps))
+    total = np.cumsum(np.concatenate([[0.0], steps]))
     return len(total) - 1 - int(total[::-1].argmin())
 
 
