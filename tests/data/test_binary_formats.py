@@ -279,3 +279,9 @@ def test_hdf5_is_scaled_by_its_attributes(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("x", data=np.int16([4, -2, 0])).attrs.update(scale_factor=0.5, add_offset=1.0)
     assert list(read(tmp_path / "a.h5").channels[0].values) == [3, 0, 1]
+
+
+def test_a_damaged_sound_file_gets_the_cause_alone(tmp_path):
+    (tmp_path / "a.wav").write_bytes(b"junk\n")
+    with pytest.raises(InputError, match=r"sound file \(Format not recognised"):
+        read(tmp_path / "a.wav")

@@ -137,7 +137,8 @@ def library_errors(kind: str) -> Iterator[None]:
     except MemoryError as error:
         raise InputError("does not fit in memory; split it") from error
     except Exception as error:
-        cause = " ".join("".join(c if c.isprintable() else " " for c in str(error)[:160]).split())
+        said = str(getattr(error, "error_string", error))  # soundfile's whole message names a Python object
+        cause = " ".join("".join(c if c.isprintable() else " " for c in said[:160]).split())
         raise InputError(
             f"cannot be read as {kind} ({cause or type(error).__name__}); it may be cut short or damaged"
         ) from error
