@@ -16,7 +16,7 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat, wavfile
 
 from jaxdx.data import Overrides, limits, load, read
-from jaxdx.errors import InputWarning
+from jaxdx.errors import InputError, InputWarning
 
 FS = 8000
 
