@@ -51,7 +51,9 @@ def shared_machine(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def optimisation(request):
     quick = request.path.stem in UNOPTIMISED and jax.default_backend() == "cpu"
-    jax.config.update("jax_disable_most_optimizations", quick)
+    if quick != jax.config.values["jax_disable_most_optimizations"]:
+        jax.config.update("jax_disable_most_optimizations", quick)
+        jax.clear_caches()  # which do not tell the two kinds of program apart
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
         yield
